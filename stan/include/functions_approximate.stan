@@ -4,9 +4,14 @@
 // The model defines working(eta, y, trials), which returns each row's score and information: the
 // first derivative of its log likelihood in eta, and a positive stand-in for minus the second.
 
+// A matrix B for which B' * precision * B is the identity.
+matrix unit_basis(matrix precision) {
+  return mdivide_left_tri_low(cholesky_decompose(precision), identity_matrix(rows(precision)))';
+}
+
 // Finds the mode by Newton's method, updating tau between steps. Returns, at the mode:
 //   1. the coefficients;
-//   2. their precision, with the group effects integrated out;
+//   2. the unit basis of their precision, with the group effects integrated out;
 //   3. the linear predictor;
 //   4. tau;
 //   5. each group's information;
@@ -17,7 +22,7 @@ tuple(vector, matrix, vector, real, vector, vector, matrix) approximate(
   int N = rows(design);
   int P = cols(design);
   vector[P] theta = rep_vector(0, P);
-  matrix[P, P] precision;
+  matrix[P, P] basis;
   vector[N] eta = baseline;
   real tau = J > 1 ? unit : 0;
   vector[J] effect = rep_vector(0, J);
@@ -33,12 +38,12 @@ tuple(vector, matrix, vector, real, vector, vector, matrix) approximate(
     means = diag_pre_multiply(inv(information), sum_by(diag_pre_multiply(weight, design), group, J));
     matrix[N, P] within = design - means[group];
     vector[J] pooling = inv(1 + information * square(tau));
-    precision = add_diag(crossprod(diag_pre_multiply(sqrt(weight), within))
-                         + crossprod(diag_pre_multiply(sqrt(information .* pooling), means)),
-                         inv_square(prior_sd()));
+    matrix[N + J, P] root = diag_pre_multiply(sqrt(append_row(weight, information .* pooling)),
+                                              append_row(within, means));
+    basis = unit_basis(add_diag(crossprod(root), inv_square(prior_sd())));
 
-    vector[P] theta_step = mdivide_left_spd(
-        precision, within' * score + means' * (pooling .* pull) - theta / square(prior_sd()));
+    vector[P] gradient = within' * score + means' * (pooling .* pull) - theta / square(prior_sd());
+    vector[P] theta_step = basis * (basis' * gradient);
     vector[J] effect_step = square(tau) * pooling .* (pull - information .* (means * theta_step)) - effect;
     vector[N] eta_step = design * theta_step + effect_step[group];
     if (iteration > 3 && dot_product(weight, square(eta_step)) < 0.01) {
@@ -55,10 +60,5 @@ tuple(vector, matrix, vector, real, vector, vector, matrix) approximate(
       tau = sqrt(fmax(dot_self(effect) / (sum(1 - pooling) + 1e-6), variance_floor));
     }
   }
-  return (theta, precision, eta, tau, information, pull, means);
-}
-
-// A matrix B for which B' * precision * B is the identity.
-matrix unit_basis(matrix precision) {
-  return mdivide_left_tri_low(cholesky_decompose(precision), identity_matrix(rows(precision)))';
+  return (theta, basis, eta, tau, information, pull, means);
 }

@@ -15,7 +15,20 @@ real inflate(int y, real log_probability, real zero_prob) {
   return y == 0 ? log_mix(zero_prob, 0, log_probability) : log1m(zero_prob) + log_probability;
 }
 
-// A rough phi for the sampler's coordinates: the best of a grid. Each row counts by its share.
+// The positions of the entries that are not 0.
+array[] int nonzero(vector x) {
+  array[rows(x)] int position;
+  int found = 0;
+  for (n in 1:rows(x)) {
+    if (x[n] != 0) {
+      found += 1;
+      position[found] = n;
+    }
+  }
+  return head(position, found);
+}
+
+// A rough phi for the sampler's coordinates: its posterior mean on a grid. Each row counts by its share.
 real rough_phi(vector eta, vector y, vector share) {
   vector[15] log_phi = linspaced_vector(15, -4, 10);
   vector[15] fit;
@@ -42,4 +55,15 @@ vector rough_share(vector y, vector log_zero) {
 tuple(vector, vector) overdispersed_working(vector eta, vector y, real phi, vector share) {
   vector[rows(y)] p = inv_logit(eta - log(phi));
   return (share .* (y - (y + phi) .* p), share .* (y + phi) .* p .* (1 - p));
+}
+
+// Rough phi and shares for a zero-inflated negative binomial, found in turn.
+tuple(real, vector) rough_phi_and_share(vector eta, vector y) {
+  vector[rows(y)] share = 0.5 + fmin(y, 1) / 2;
+  real phi;
+  for (iteration in 1:2) {
+    phi = rough_phi(eta, y, share);
+    share = rough_share(y, -phi * log1p_exp(eta - log(phi)));
+  }
+  return (phi, share);
 }

@@ -27,30 +27,35 @@ real outcome_scale(vector y) {
 tuple(matrix, matrix) whiten(matrix X) {
   int N = rows(X);
   int P = cols(X) + 1;
-  matrix[N, P] scaled = rep_matrix(1, N, P);
-  matrix[P, P] unscale = identity_matrix(P);
+  matrix[N, P] design = rep_matrix(1, N, P);
+  matrix[P, P] to_user = identity_matrix(P);
   if (P > N) {
     reject("X has ", P - 1, " columns and only ", N, " rows; it needs more rows than columns");
   }
   for (k in 1:(P - 1)) {
-    require_finite(X[:, k]);
-    if (max(X[:, k]) == min(X[:, k])) {
+    vector[N] column = X[:, k];
+    vector[P] recipe = one_hot_vector(P, k + 1);
+    require_finite(column);
+    if (max(column) == min(column)) {
       reject("column ", k, " of X is constant; remove it, since the model has its own intercept");
     }
-    real centre = mean(X[:, k]);
-    real spread = sd(X[:, k] - centre);
-    scaled[:, k + 1] = (X[:, k] - centre) / spread;
-    unscale[1, k + 1] = -centre / spread;
-    unscale[k + 1, k + 1] = 1 / spread;
-  }
-  matrix[P, P] R = qr_thin_R(scaled) / sqrt(N);
-  for (k in 1:(P - 1)) {
-    if (R[k + 1, k + 1] < 1e-7) {
+    real spread = sd(column);
+    // Gram-Schmidt, twice for accuracy. Stan's QR would add seconds to every build.
+    for (pass in 1:2) {
+      for (j in 1:k) {
+        real overlap = dot_product(design[:, j], column) / N;
+        column -= overlap * design[:, j];
+        recipe -= overlap * to_user[:, j];
+      }
+    }
+    real remaining = sqrt(dot_self(column) / N);
+    if (remaining < 1e-7 * spread) {
       reject("column ", k, " of X is collinear with the intercepts and the columns before it; remove it");
     }
+    design[:, k + 1] = column / remaining;
+    to_user[:, k + 1] = recipe / remaining;
   }
-  matrix[P, P] rotate = mdivide_left_tri_low(R', identity_matrix(P))';
-  return (scaled * rotate, unscale * rotate);
+  return (design, to_user);
 }
 
 // Numbers the distinct values of x from 1, in increasing order.

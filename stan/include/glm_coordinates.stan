@@ -13,16 +13,18 @@ matrix[P, J] between;  // with `within`, gives each column's precision at any ot
 vector[P] within;
 real log_tau_sd;
 {
-  matrix[P, P] precision;
   matrix[J, P] means;
-  (theta_mode, precision, eta_mode, tau_mode, information, pull, means)
+  (theta_mode, basis, eta_mode, tau_mode, information, pull, means)
       = approximate(design, baseline, unit, group, J, to_vector(y), row_trials);
   vector[J] pooling = inv(1 + information * square(tau_mode));
   // Rotate so that contrasts between groups, whose precision depends on tau, get their own columns.
-  basis = unit_basis(precision);
-  basis *= eigenvectors_sym(crossprod(diag_pre_multiply(sqrt(information .* pooling), means * basis)));
-  leverage = diag_pre_multiply(information, means * basis);
-  between = (leverage .* (means * basis))';
+  means *= basis;
+  matrix[J, P] root = diag_pre_multiply(sqrt(information .* pooling), means);
+  matrix[P, P] rotation = eigenvectors_sym(crossprod(root));
+  basis *= rotation;
+  means *= rotation;
+  leverage = diag_pre_multiply(information, means);
+  between = (leverage .* means)';
   within = fmax(1 - between * pooling, 1e-8);
   log_tau_sd = inv_sqrt(1 + 2 * dot_self(1 - pooling));
 }
