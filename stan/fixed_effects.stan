@@ -33,10 +33,10 @@ transformed data {
   matrix[J, K] X_means = mean_by(X, group, J);
   vector[J] y_means = sum_by(y - centre, group, J) ./ group_rows;
   vector[N] y_within = y - centre - y_means[group];
-  tuple(matrix[N, K + 1], matrix[K + 1, K + 1]) whitened = whiten(X - X_means[group]);
-  matrix[N, K] design = whitened.1[:, 2:];
-  matrix[K, K] to_user = whitened.2[2:, 2:];
-  vector[K] theta_fit = design' * y_within / N;
+  matrix[N, K + 1] design;
+  matrix[K + 1, K + 1] to_user;
+  (design, to_user) = whiten(X - X_means[group]);
+  vector[K + 1] theta_fit = design' * y_within / N;
   real residual_sd = norm2(y_within - design * theta_fit) / sqrt(N - J - K);
   if (residual_sd < 1e-12 * unit) {
     reject("X and the groups predict y exactly, so sigma cannot be estimated");
@@ -63,9 +63,9 @@ generated quantities {
   vector[N] y_rep;
   vector[with_log_lik ? N : 0] log_lik;
   {
-    vector[K] theta = theta_fit + sigma / sqrt(N) * coefficient_raw;
+    vector[K + 1] theta = theta_fit + sigma / sqrt(N) * append_row(0, coefficient_raw);
     vector[J] level = y_means + sigma * std_normal_vector_rng(J) ./ sqrt(group_rows);
-    beta = to_user * theta;
+    beta = tail(to_user * theta, K);
     vector[J] at_zero = level - X_means * beta;
     intercept = centre + mean(at_zero);
     if (J > 1) {

@@ -1,0 +1,38 @@
+// Negative binomial regression, with standardised predictors.
+data {
+  int N;
+  int K;
+  matrix[N, K] X;
+  array[N] int y;
+  vector[N] log_exposure;
+}
+transformed data {
+  vector[K] x_mean;
+  vector[K] x_sd;
+  matrix[N, K] Z;
+  for (k in 1:K) {
+    x_mean[k] = mean(X[:, k]);
+    x_sd[k] = sd(X[:, k]);
+    Z[:, k] = (X[:, k] - x_mean[k]) / x_sd[k];
+  }
+  real centre = log(sum(y)) - log_sum_exp(log_exposure);
+}
+parameters {
+  real a;
+  vector[K] b;
+  real<lower=0> dispersion;
+}
+transformed parameters {
+  real phi = inv_square(dispersion);
+}
+model {
+  a ~ normal(centre, 2.5);
+  b ~ normal(0, 2.5);
+  dispersion ~ exponential(1);
+  y ~ neg_binomial_2_log_glm(Z, log_exposure + a, b, phi);
+}
+generated quantities {
+  vector[K] beta = b ./ x_sd;
+  real intercept = a - dot_product(x_mean, beta);
+  array[N] int y_rep = neg_binomial_2_log_rng(log_exposure + a + Z * b, phi);
+}
