@@ -63,7 +63,9 @@ class Project:
         path.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, dict):
             csv = name.endswith(".csv")
-            content = pd.DataFrame(content).to_csv(index=False) if csv else yaml.dump(content, sort_keys=False)
+            content = (
+                pd.DataFrame(content).to_csv(index=False) if csv else yaml.dump(content, sort_keys=False)
+            )
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 

@@ -1,0 +1,28 @@
+# Whitethroat breeding pairs in wildflower fields: chapter 16 of Korner-Nievergelt et al.
+# The data here are simulated, with the columns of the real ones; give those with --data.
+data: data/whitethroat.csv
+model: poisson
+
+define:
+  hectares: size / 100
+  density: bp / hectares
+
+inputs:
+  y: bp
+  X: cbind(scale(year), poly(age, 3), scale(size))
+  group: index(field)
+  log_exposure: log(hectares)
+
+discrepancies:
+  - name: zeros
+    stat: zeros(y)
+  - name: q90
+    stat: quantile(y, 0.9)
+  - name: age_of_best_fields  # the mean age of the tenth of the fields with the highest density
+    stat: mean(age[density >= quantile(density, 0.9)])
+
+plots:
+  - histograms
+  - kind: map
+    x: column(X)  # X alone could also mean the Stan input
+    y: Y

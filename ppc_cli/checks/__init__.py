@@ -1,0 +1,1 @@
+"""Expressions, values and blocks of draws → a result. Nothing here runs CmdStan."""

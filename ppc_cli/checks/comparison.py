@@ -1,0 +1,105 @@
+"""Statistics → p-values, before they are adjusted for one another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+
+import numpy as np
+
+from ppc_cli.checks.statistics import Statistic
+from ppc_cli.engine.store import Field, blocks
+from ppc_cli.expr import Array, Term
+from ppc_cli.result import CheckResult
+from ppc_cli.stats.adjust import Extremity, extremity
+from ppc_cli.stats.pvalues import Stack, summarise
+from ppc_cli.stats.redundancy import MAX_Z, fitted_by_construction
+from ppc_cli.workers import Workers
+
+MAX_KEPT_ROWS = 20
+_SLAB_VALUES = 1 << 17
+_MOST_TRIED = 10
+
+
+@dataclass(frozen=True)
+class Comparison:
+    result: CheckResult
+    extremity: Extremity
+    cannot_fail: bool = False
+
+
+def compare(statistics: Sequence[Statistic], chains: int, workers: Workers) -> list[Comparison]:
+    # The workers need none of the terms.
+    light = [replace(each, check=replace(each.check, statistic=Term(""), by=None)) for each in statistics]
+    slabs = [
+        (position, rows)
+        for position, each in enumerate(statistics)
+        for rows in blocks(each.replicated.size, each.replicated.count, _SLAB_VALUES)
+    ]
+    found = workers.map(partial(_compare_slab, light, chains), slabs, "Comparing", small=True)
+    return [
+        _comparison(statistics[position], [part for _, part in pairs])
+        for position, pairs in groupby(zip(slabs, found), key=lambda pair: pair[0][0])
+    ]
+
+
+def _compare_slab(
+    statistics: Sequence[Statistic], chains: int, slab: tuple[int, range]
+) -> tuple[dict[str, Array], Extremity]:
+    statistic = statistics[slab[0]]
+    observed, replicated = statistic.read(slab[1])
+    stack = Stack.compare(observed, replicated)
+    columns = summarise(stack, observed, replicated, chains)
+    return columns, extremity(stack, ~np.isnan(columns["p_value"]), statistic.check.tail)
+
+
+def _comparison(statistic: Statistic, parts: list[tuple[dict[str, Array], Extremity]]) -> Comparison:
+    check, size = statistic.check, statistic.replicated.size
+    observed, replicated = statistic.read(range(size)) if size <= MAX_KEPT_ROWS else (None, None)
+    outermost = check.statistic.bare if isinstance(check.statistic, Term) else Term("")
+    if check.elements:
+        outermost = outermost.args[0]
+    result = CheckResult(
+        name=check.name,
+        text=check.text,
+        measure=outermost.function.name if outermost.function else "",
+        by=check.by_text,
+        gate=check.gate and check.against is None,
+        tail=check.tail,
+        against=check.against,
+        is_realized=statistic.is_realized,
+        rows=statistic.row_names(),
+        columns={name: np.concatenate([columns[name] for columns, _ in parts]) for name in parts[0][0]},
+        observed=observed,
+        replicated=replicated,
+    )
+    return Comparison(result, Extremity.join([scores for _, scores in parts]))
+
+
+def mark_redundant(
+    comparisons: Sequence[Comparison], statistics: Sequence[Statistic], parameters: Sequence[Field]
+) -> list[Comparison]:
+    """Find the checks whose statistic the model fits by construction."""
+    suspects = {
+        position: np.flatnonzero(~np.isnan(z))[:_MOST_TRIED]
+        for position, each in enumerate(comparisons)
+        if each.result.against is None and not each.result.is_realized
+        if np.fmax.reduce(np.abs(z := each.result.columns["z"])) < MAX_Z
+    }
+    if not (suspects and parameters):
+        return list(comparisons)
+    count = parameters[0].count
+    room, regressors = min(count // 8, 500), []
+    for field in sorted(parameters, key=lambda field: field.size):
+        regressors.append(field.elements(range(min(field.size, room))))
+        room -= len(regressors[-1])
+    values = [
+        statistics[position].replicated.elements(range(row, row + 1))
+        for position, rows in suspects.items()
+        for row in rows
+    ]
+    fitted = iter(fitted_by_construction(np.vstack(values).T, np.vstack(regressors).T))
+    verdicts = {position: np.mean([next(fitted) for _ in rows]) > 0.5 for position, rows in suspects.items()}
+    return [
+        replace(each, cannot_fail=bool(verdicts.get(position))) for position, each in enumerate(comparisons)
+    ]

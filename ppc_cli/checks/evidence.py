@@ -1,0 +1,54 @@
+"""The data, their replicates and the fit, as blocks for expressions to read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ppc_cli.engine.store import Draws, Field
+from ppc_cli.expr import Block, Source, Value
+from ppc_cli.result import Kind
+
+# Rare events have huge Pearson residuals; unclipped, one or two rows would decide a check of structure.
+_PEARSON_LIMIT = 5
+
+
+@dataclass(frozen=True)
+class Evidence:
+    draws: Draws
+    observed: Mapping[str, Value | Field]
+    replicates: Mapping[str, Field] = field(default_factory=dict)
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    residuals: Mapping[str, Field] = field(default_factory=dict)  # of the replicates
+    fixed: Mapping[Source, Value] = field(default_factory=dict)  # fitted values, the data's residuals, ...
+
+    def block(self, draws: range, *, replicated: bool, rng: np.random.Generator | None = None) -> Block:
+        """With the replicates, or with the data, as the outcomes."""
+
+        def read(block: Block, source: Source) -> Value:
+            kind, name = source
+            stored: Value | Field
+            if kind == "stan":
+                stored = self.draws.fields[name]
+            elif kind in ("outcome", "observed"):
+                stored = self.replicates[name] if replicated and kind == "outcome" else self.observed[name]
+            elif kind == "residuals" and replicated:
+                stored = self.residuals[name]
+            elif kind == "pearson":
+                misses = block.read(Source("outcome", name)).data - self.fixed[Source("fitted", name)].data
+                stored = Value(misses * self.fixed[Source("precision", name)].data)
+            elif kind == "misses" and self.kinds[name] == "continuous":
+                stored = block.read(Source("residuals", name))
+            elif kind == "misses":
+                # Random tie-breaking would only add noise to a discrete outcome's residuals.
+                stored = Value(block.read(Source("pearson", name)).data.clip(-_PEARSON_LIMIT, _PEARSON_LIMIT))
+            else:
+                stored = self.fixed[source]
+            return stored if isinstance(stored, Value) else Value(stored.draws(draws))
+
+        return Block(len(draws), read, rng)
+
+    def width(self, sources: list[Source]) -> int:
+        """The size of the largest thing that a draw holds."""
+        sizes = [each.size for each in self.observed.values()]
+        return max([*sizes, *(self.draws.fields[name].size for kind, name in sources if kind == "stan")])

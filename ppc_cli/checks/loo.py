@@ -1,0 +1,94 @@
+"""Leave-one-out PIT and elpd, for fits with a pointwise `log_lik`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ppc_cli.cache import digest
+from ppc_cli.checks.evidence import Evidence
+from ppc_cli.checks.pointwise import SLAB_VALUES, flat, joined, tie_breakers
+from ppc_cli.checks.suite import Suite
+from ppc_cli.engine.store import Field, blocks
+from ppc_cli.expr import Array
+from ppc_cli.expr.functions.summaries import inner
+from ppc_cli.result import Loo, Pointwise
+from ppc_cli.stats.loo import pareto_k_limit, psis_loo
+from ppc_cli.stats.pit import randomised_pit
+from ppc_cli.workers import Workers
+
+_MIN_LOO_DRAWS = 100
+
+
+def cross_validate(
+    suite: Suite, evidence: Evidence, pointwise: Mapping[str, Pointwise], workers: Workers
+) -> tuple[Loo | None, dict[str, Pointwise], list[str]]:
+    """LOO, where the fit has a `log_lik` with an entry for each observation or row."""
+    log_lik = evidence.draws.fields.get("log_lik")
+    shapes = [evidence.replicates[name].shape for name in pointwise]
+    is_pointwise = (
+        log_lik and log_lik.size > 1 and any(log_lik.size in (np.prod(shape), *shape[:1]) for shape in shapes)
+    )
+    if not (log_lik and is_pointwise and log_lik.count >= _MIN_LOO_DRAWS):
+        return None, dict(pointwise), []
+    matched = {
+        name: (
+            evidence.replicates[name],
+            flat(suite.outcomes[name].values, log_lik.shape),
+            tie_breakers(suite, suite.outcomes[name]),
+        )
+        for name in pointwise
+        if evidence.replicates[name].shape == log_lik.shape
+    }
+    task = partial(_loo_slab, log_lik, evidence.draws.chains, matched)
+    slabs = workers.map(
+        task, blocks(log_lik.size, log_lik.count, SLAB_VALUES // 4), "Cross-validating", small=True
+    )
+    if not all(slabs):
+        return None, dict(pointwise), ["`log_lik` is not finite in every draw, so LOO was skipped."]
+    found = joined(slabs, log_lik.shape)
+    limit = pareto_k_limit(log_lik.count)
+    high = int((found["pareto_k"] > limit).sum())
+    notes = (
+        [
+            f"Pareto k is above {limit:.2g} for {high:,} of {log_lik.size:,} observations (the largest is "
+            f"{np.nanmax(found['pareto_k']):.2f}). They sway the fit too much for their LOO-PIT and elpd to be trusted; "
+            "see pointwise.csv."
+        ]
+        if high
+        else []
+    )
+    extended = {
+        name: replace(
+            each, columns={**each.columns, "loo_pit": found[f"pit {name}"], "pareto_k": found["pareto_k"]}
+        )
+        for name, each in pointwise.items()
+        if name in matched
+    }
+    data_key = digest(log_lik.size, *(suite.outcomes[name].values.tobytes() for name in pointwise))
+    return (
+        Loo(found["elpd"].ravel(), float(found["p_loo"].sum()), high, data_key),
+        {**pointwise, **extended},
+        notes,
+    )
+
+
+def _loo_slab(
+    log_lik: Field, chains: int, outcomes: Mapping[str, tuple[Field, Array, Array]], elements: range
+) -> dict[str, Array]:
+    values = log_lik.elements(elements)
+    if not np.isfinite(values).all():
+        return {}
+    loo = psis_loo(values, chains)
+    found = {"elpd": loo.elpd, "p_loo": loo.p_loo, "pareto_k": loo.pareto_k}
+    part = slice(elements.start, elements.stop)
+    for name, (field, observed, uniform) in outcomes.items():
+        replicates = field.elements(elements)
+        below, ties = (
+            inner(loo.weights, compare(replicates, observed[part, None])) for compare in (np.less, np.equal)
+        )
+        found[f"pit {name}"] = randomised_pit(
+            below * field.count, ties * field.count, field.count, uniform[part]
+        )
+    return found

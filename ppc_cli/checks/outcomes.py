@@ -1,0 +1,137 @@
+"""Finding what is checked, and every other name that it goes by."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ppc_cli.checks.suite import Outcome, Variable
+from ppc_cli.data.binding import Input, StanScalars
+from ppc_cli.data.names import DataNames
+from ppc_cli.engine.declarations import Declaration
+from ppc_cli.errors import InputError, listing, suggestion
+from ppc_cli.expr import Name, Node, Term
+
+
+def default_replicates(candidates: Iterable[str], variables: Mapping[str, Variable]) -> dict[str, Node]:
+    generated = [name for name, each in variables.items() if each.block in ("generated quantities", "draws")]
+    found: dict[str, Node] = {name: Name(f"{name}_rep") for name in candidates if f"{name}_rep" in generated}
+    if not found:
+        has = (
+            f"The fit generates {listing(generated, 12)}." if generated else "The program generates nothing."
+        )
+        raise InputError(
+            f"no input `v` has a generated quantity `v_rep`, so there is nothing to check. {has} Name the pair "
+            "under `outcomes`, as in `y: y_sim`, or draw the replicate there, as in `y: normal_rng(mu, sigma)`."
+        )
+    return found
+
+
+def find_outcomes(
+    keys: Mapping[str, Node],
+    inputs: Mapping[str, Input],
+    declarations: Mapping[str, Declaration],
+    variables: Mapping[str, Variable],
+    names: DataNames,
+) -> dict[str, Outcome]:
+    outcomes = {}
+    for key in keys:
+        with names.places.at("outcomes", key):
+            outcomes[key] = _outcome(key, inputs, declarations, variables, names)
+    taken: dict[str, str] = {}
+    for key, outcome in outcomes.items():
+        if outcome.input and taken.setdefault(outcome.input, key) != key:
+            raise InputError(
+                f"{outcome.place}: `{key}` and `{taken[outcome.input]}` are the same data. Keep one; to compare "
+                "two replicates of it, make two entries under `models`."
+            )
+    aliases = {alias for outcome in outcomes.values() for alias in outcome.aliases}
+    return {key: replace(each, raw_columns=each.raw_columns - aliases) for key, each in outcomes.items()}
+
+
+def _outcome(
+    key: str,
+    inputs: Mapping[str, Input],
+    declarations: Mapping[str, Declaration],
+    variables: Mapping[str, Variable],
+    names: DataNames,
+) -> Outcome:
+    place = names.places.of("outcomes", key)
+    bound = (
+        key
+        if key in inputs
+        else next((name for name, each in inputs.items() if key in aliases_of(each.term)), None)
+    )
+    if bound:
+        term, observed = inputs[bound].term, inputs[bound].value
+    elif (
+        key in names.definitions
+        or key in names.table.names
+        or (key not in variables and names.table.by_case(key))
+    ):
+        term = names.definition(key) if key in names.definitions else names.column(key)
+        names.refuse_missing(_value_columns(term), "Fill it in, or filter the row out with `where`.")
+        observed = term.value
+    elif key in variables:
+        return Outcome(key, place, None)
+    else:
+        known = [*inputs, *names.known_names(), *variables]
+        raise InputError(
+            f"`{key}` is no input, definition, column or generated quantity. {suggestion(key, known)}"
+        )
+    if observed is None or not observed.size:
+        raise InputError(f"`{key}` has no numbers to check.")
+    if not (finite := np.isfinite(observed.numbers[0])).all():
+        first = int(np.argwhere(np.atleast_1d(~finite))[0, 0])
+        where = f"entry {first + 1}" if observed.rows is None else names.table.row_place(observed.rows[first])
+        raise InputError(
+            f"{where}: the observed `{key}` is missing or infinite. Correct it, or leave it out."
+        )
+
+    aliases = aliases_of(term)
+    if (
+        term is None
+        and key in names.table.names
+        and np.array_equal(names.table.column(key).data, observed.data)
+    ):
+        aliases = {key}
+    raw = set(_value_columns(term)) | {
+        column for each in inputs.values() for column in _complements(each.term, aliases)
+    }
+    bounds = [None, None]
+    if declaration := declarations.get(bound or ""):
+        found = (StanScalars(inputs).value(text) for text in (declaration.lower, declaration.upper))
+        bounds = [each.numbers[0] if each and each.shape in ((), observed.shape) else None for each in found]  # type: ignore[misc]
+    observed = replace(observed, data=observed.numbers, logical=False)
+    return Outcome(key, place, observed, bound, frozenset(aliases), frozenset(raw), *bounds)
+
+
+def aliases_of(term: Term | None) -> set[str]:
+    """The definitions and the column that a term is, unchanged."""
+    if term is None:
+        return set()
+    return {term.definition} | aliases_of(term.args[0]) if term.definition else {term.column} - {None}  # type: ignore[return-value]
+
+
+def _value_columns(term: Term | None) -> Iterator[str]:
+    """The columns whose values flow into a term, leaving out those that only pick or group its rows."""
+    seen, pending = set(), [term] if term else []
+    while pending:
+        if (each := pending.pop()) not in seen:
+            seen.add(each)
+            only_first = each.calls("[", "group_mean", "group_sum", "group_first")
+            pending += each.args[:1] if only_first else each.args
+            if each.column:
+                yield each.column
+
+
+def _complements(term: Term | None, aliases: set[str]) -> set[str]:
+    """In `trials: hits + misses`, the misses are the outcome in disguise."""
+    if term is None or not term.bare.calls("+"):
+        return set()
+    sides = [aliases_of(side) for side in term.bare.args]
+    return (
+        {side.bare.column for side in term.bare.args if side.bare.column}
+        if any(side & aliases for side in sides)
+        else set()
+    )

@@ -1,0 +1,44 @@
+"""Trying an expression on stand-in parameters, so that a wrong size is found before the fit."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from ppc_cli.checks.suite import Outcome, Variable
+from ppc_cli.expr import Array, Block, Grouping, Source, Term, Value, evaluate_draws
+
+_MOST_VALUES = 10_000_000
+
+
+def rehearse(
+    term: Term, outcomes: Mapping[str, Outcome], variables: Mapping[str, Variable], by: Grouping | None = None
+) -> Array | None:
+    """The term's value for the observed data, or None if only a fit can tell its shape."""
+    stand_ins = {source: _stand_in(source, outcomes, variables) for source in term.sources()}
+    subscripts = [subscript for part in term.walk() if part.calls("[") for subscript in part.args[1:]]
+    picked_by_fit = any(
+        source.kind not in ("outcome", "observed") for each in subscripts for source in each.sources()
+    )
+    if picked_by_fit or None in stand_ins.values():
+        return None
+    block = Block(
+        1, lambda _, source: stand_ins[source], np.random.default_rng(0) if term.is_random else None
+    )  # type: ignore[arg-type,return-value]
+    return evaluate_draws(term, block, by)[0]
+
+
+def _stand_in(
+    source: Source, outcomes: Mapping[str, Outcome], variables: Mapping[str, Variable]
+) -> Value | None:
+    if source.kind == "parameter_share":
+        return Value.of(0)
+    if source.kind != "stan" and (observed := outcomes[source.name].observed) is not None:
+        return observed
+    variable = variables[source.name]
+    shape = tuple(size for size in variable.shape if size is not None and size >= 0)
+    if len(shape) < len(variable.shape) or (size := math.prod(shape)) > _MOST_VALUES:
+        return None
+    return Value.of(
+        np.ones(shape) if variable.is_int else (np.arange(1, size + 1) / (size + 1)).reshape(shape)
+    )

@@ -1,0 +1,93 @@
+"""Getting each outcome's replicates, and refusing failed ones."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ppc_cli.checks.evidence import Evidence
+from ppc_cli.checks.plan import refuse_other_shape
+from ppc_cli.checks.suite import Outcome, Suite
+from ppc_cli.engine.store import Draws, Field, blocks
+from ppc_cli.errors import FitError, InputError, located
+from ppc_cli.expr import Array, Block, Term, evaluate_draws
+from ppc_cli.workers import Workers
+
+_SMALLEST_SENTINEL = -999
+
+
+def open_evidence(suite: Suite, draws: Draws, workers: Workers, folder: Path) -> Evidence:
+    # A variable of size zero has no columns in Stan's output.
+    empty = {
+        name: Field((), 0, 0, tuple(size or 0 for size in each.shape) if 0 in each.shape else (0,))
+        for name, each in suite.variables.items()
+    }
+    draws = replace(draws, fields=empty | dict(draws.fields))
+    observed = {name: each.observed or draws.fields[name] for name, each in suite.outcomes.items()}
+    evidence = Evidence(draws, observed)
+    replicates, computed = {}, {}
+    for position, (name, outcome) in enumerate(suite.outcomes.items()):
+        with located(outcome.place):
+            first = evaluate_draws(outcome.replicate, _block(evidence, suite.seed, range(1)))[0]
+            refuse_other_shape(name, observed[name].shape, outcome.replicate.text, first.shape)
+        if outcome.replicate_variable:
+            replicates[name] = replace(draws.fields[outcome.replicate_variable], shape=observed[name].shape)
+        else:
+            replicates[name] = Field.create(
+                folder / f"replicate-{position}", draws.count, observed[name].shape
+            )
+            computed[name] = (outcome.replicate, replicates[name])
+    if computed:
+        sources = [source for term, _ in computed.values() for source in term.sources()]
+        task = partial(_write_replicates, evidence, suite.seed, computed)
+        workers.map(task, blocks(draws.count, evidence.width(sources)), "Drawing replicates", small=True)
+    return replace(evidence, replicates=replicates)
+
+
+def _block(evidence: Evidence, seed: int, draws: range) -> Block:
+    return evidence.block(draws, replicated=False, rng=np.random.default_rng([seed, 0, draws.start]))
+
+
+def _write_replicates(
+    evidence: Evidence, seed: int, terms: Mapping[str, tuple[Term, Field]], draws: range
+) -> None:
+    block = _block(evidence, seed, draws)
+    for name, (term, field) in terms.items():
+        values = evaluate_draws(term, block)
+        if values[0].size != field.size:
+            raise InputError(f"the replicate of `{name}` changes its size between draws.")
+        field.write_draws(draws.start, values)
+
+
+def failed_draws(replicates: Array, outcome: Outcome, is_int: bool) -> Array:
+    """For elements × draws: the draws with NaN, or with a negative integer that stands for an overflow."""
+    lowest = replicates.min(axis=0)
+    failed = np.isnan(lowest)
+    if outcome.lower is not None and outcome.lower.min() >= 0 and (lowest < 0).any():
+        marked = (replicates < 0) & (replicates == np.floor(replicates))
+        if not is_int:
+            # A continuous replicate can round to a whole number by chance, but not to a small one twice.
+            marked &= replicates >= _SMALLEST_SENTINEL
+            if marked.sum() < 2 and (replicates != np.floor(replicates)).any():
+                return failed
+        failed |= marked.any(axis=0)
+    return failed
+
+
+def refuse_failed(outcome: Outcome, failed: Array, evidence: Evidence) -> None:
+    if not failed.any():
+        return
+    values = evidence.replicates[outcome.name].draw(int(np.argmax(failed)))
+    symptom = (
+        "NaN or unassigned"
+        if np.isnan(values).any()
+        else f"negative ({values.min():g}), which marks an overflow"
+    )
+    reason = "".join(f"\n    {message}" for message in evidence.draws.messages)
+    raise FitError(
+        f"in {int(failed.sum()):,} of {len(failed):,} draws, the replicate `{outcome.replicate.text}` failed: it is "
+        f"{symptom}. These are often the most extreme draws, so no p-values were computed. Assign every element, "
+        f"and tighten the priors that let a parameter run away.{' Stan says:' if reason else ''}{reason}"
+    )

@@ -1,0 +1,21 @@
+import click
+
+from ppc_cli.cli import guard
+
+
+@click.command("setup")
+def command() -> None:
+    """Install CmdStan if there is none, and show what is in use."""
+    import shutil
+
+    from ppc_cli import cache
+    from ppc_cli.engine.toolchain import toolchain
+
+    found = toolchain()
+    environment = found.build_environment()
+    compiler = (environment.get("CXX") or "c++").split()[0]
+    guard.show(
+        f"CmdStan {found.version}, from {found.origin}: {found.home}\n"
+        f"Compiler: {shutil.which(compiler, path=environment.get('PATH')) or compiler}\n"
+        f"Cache: {cache.root()}\n"
+    )

@@ -1,0 +1,55 @@
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from ppc_cli.cli import guard
+from ppc_cli.cli.options import config_options, configs_argument
+
+if TYPE_CHECKING:
+    from ppc_cli.run.job import Job
+
+
+@click.command("validate")
+@configs_argument
+@config_options
+def command(configs: tuple[str, ...], data: str | None, settings: tuple[str, ...]) -> None:
+    """Check configs without a build or a fit.
+
+    Shows where each input comes from. A `python:` file is parsed, but never run.
+    """
+    from ppc_cli import progress
+    from ppc_cli.errors import PpcError
+    from ppc_cli.run.batch import Planner
+    from ppc_cli.run.discovery import discover
+
+    planner, status = Planner(data, settings), 0
+    for entry in discover(configs):
+        try:
+            guard.show(progress.printable("\n".join(_describe(planner.job(entry)))) + "\n")
+        except PpcError as error:
+            guard.complain(str(error))
+            status = max(status, error.status)
+    raise SystemExit(status)
+
+
+def _describe(job: "Job") -> Iterator[str]:
+    from ppc_cli.errors import listing
+    from ppc_cli.report.terminal import table_lines
+    from ppc_cli.report.views import Cell, Table
+
+    for model in job.models:
+        rows = [[Cell(name), *map(Cell, facts)] for name, facts in model.inputs.items()]
+        yield from table_lines(Table(f"{job.name}: {model.name}", ["input", "value", "from"], "<<<", rows))
+        yield f"  Outcomes: {listing(f'{name} against {each.replicate.text}' for name, each in model.suite.outcomes.items())}"
+        kinds = {(name, each.kind()) for name, each in model.suite.outcomes.items() if each.observed}
+        checks = [check for check in model.suite.checks if check.default_for in (None, *kinds)]
+        label = (
+            "Default checks, if the replicates are like the data"
+            if any(check.default_for for check in checks)
+            else "Checks"
+        )
+        yield f"  {label}: {listing((check.name for check in checks), 30) or 'none'}"
+        yield from (f"  Note: {note}" for note in model.notes)
+    yield from (f"  Note: {note}" for note in job.notes)
+    yield f"{job.name} is valid."

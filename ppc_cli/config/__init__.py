@@ -1,0 +1,6 @@
+"""YAML → a validated, frozen Config."""
+
+from ppc_cli.config.load import Config, Model, load_config
+from ppc_cli.config.schema import Calibrate, Data, Discrepancy, Plot, Sampler
+
+__all__ = ["Calibrate", "Config", "Data", "Discrepancy", "Model", "Plot", "Sampler", "load_config"]

@@ -1,0 +1,1 @@
+"""CSV → a table; a table and a program's declarations → Stan inputs."""

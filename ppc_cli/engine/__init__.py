@@ -1,0 +1,1 @@
+"""Everything that knows CmdStan: the toolchain, programs, builds, sampling and the store of draws."""

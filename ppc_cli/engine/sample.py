@@ -1,0 +1,127 @@
+"""A fit: made once for each distinct program, data and settings."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ppc_cli import cache, progress
+from ppc_cli.engine.build import Build
+from ppc_cli.engine.chain import Chains
+from ppc_cli.engine.store import Draws
+from ppc_cli.errors import FitError
+from ppc_cli.workers import Workers
+
+
+@dataclass(frozen=True)
+class Settings:
+    chains: int
+    warmup: int
+    draws: int
+    seed: int
+    thin: int
+    adapt_delta: float
+    max_treedepth: int
+    inits: float | str | None = None  # a radius, or Stan JSON
+    tuning: Mapping[str, Any] | None = None  # a step size and metric, used in place of adaptation
+    timeout: float | None = None
+
+    @property
+    def kept(self) -> int:
+        return -(-self.draws // self.thin)
+
+
+def stan_json(values: Any) -> str:
+    return json.dumps(values, default=lambda array: array.tolist())
+
+
+@np.errstate(all="ignore")
+def digits_for(inputs: Mapping[str, Any]) -> int:
+    """Ten digits hold any integer. Data far from zero need more, or their replicates round into ties."""
+    extra = 0.0
+    for value in inputs.values():
+        if isinstance(value, np.ndarray) and value.size > 1 and (finite := value[np.isfinite(value)]).size:
+            for column in value.T if value.ndim == 2 and value.shape[1] <= 100 else [finite]:
+                low, middle, high = np.quantile(column, [0.1, 0.5, 0.9], method="nearest").tolist()
+                spread = (high - low) or float(column.max()) - float(column.min()) or 1
+                extra = max(extra, np.nan_to_num(np.log10(max(abs(middle) / spread, 1))))
+    return min(10 + int(extra), 17)
+
+
+@dataclass(frozen=True)
+class Fit:
+    build: Build
+    data: Mapping[str, str]  # each input as JSON
+    digits: int
+    settings: Settings
+
+    @property
+    def data_file(self) -> str:
+        return "{" + ", ".join(f'"{name}": {text}' for name, text in self.data.items()) + "}"
+
+    @property
+    def key(self) -> str:
+        return cache.digest(
+            self.build.key, self.data_file.encode(), self.digits, replace(self.settings, timeout=None)
+        )
+
+    @contextmanager
+    def draws(self, workers: Workers, *, again: bool = False, title: str = "") -> Iterator[Draws]:
+        def make(folder: Path) -> None:
+            with self.build.executable(workers) as executable, cache.scratch() as work:
+                settings, chains = self.settings, self.settings.chains
+                if title:
+                    progress.say(f"Sampling {title}: {chains} × {settings.kept:,} draws")
+                command = self._command(executable, work)
+                task = Chains(command, self.digits, chains, settings.kept, settings.timeout, work, folder).run
+                try:
+                    reports = workers.map(task, range(chains), title and f"Sampling {title}")
+                except FitError as error:
+                    raise FitError(self._with_statements(str(error))) from None
+            messages = dict.fromkeys(message for report in reports for message in report["messages"])
+            (folder / "fit.json").write_text(json.dumps(reports[0] | {"messages": list(messages)[:3]}))
+
+        with cache.entry("fits", self.key, make, again=again) as folder:
+            facts = json.loads((folder / "fit.json").read_bytes())
+            messages = tuple(map(self._with_statements, facts["messages"]))
+            chains, kept = self.settings.chains, self.settings.kept
+            yield Draws.open(folder, facts["shapes"], chains, kept, messages=messages, tuning=facts["tuning"])
+
+    def _command(self, executable: Path, work: Path) -> list[str]:
+        """All but the chain's own arguments. Files are named relative to `work`."""
+        settings = self.settings
+        (work / "data.json").write_text(self.data_file)
+        command = [str(executable), "random", f"seed={settings.seed}", "data", "file=data.json"]
+        if isinstance(settings.inits, str):
+            (work / "inits.json").write_text(settings.inits)
+        if settings.inits is not None:
+            command.append(f"init={'inits.json' if isinstance(settings.inits, str) else settings.inits}")
+        command += ["sample", f"num_samples={settings.draws}", f"thin={settings.thin}"]
+        if not self.build.program.declared("parameters"):
+            return [*command, "num_warmup=0", "adapt", "engaged=0", "algorithm=fixed_param"]
+        adapts = settings.warmup > 0 and not settings.tuning
+        command += [
+            f"num_warmup={settings.warmup}",
+            "adapt",
+            f"engaged={adapts:d}",
+            f"delta={settings.adapt_delta}",
+        ]
+        command += ["algorithm=hmc", "engine=nuts", f"max_depth={settings.max_treedepth}"]
+        if settings.tuning:
+            (work / "metric.json").write_text(stan_json({"inv_metric": settings.tuning["metric"]}))
+            command += ["metric_file=metric.json", f"stepsize={settings.tuning['step_size']}"]
+        return command
+
+    def _with_statements(self, message: str) -> str:
+        """Stan's line numbers count lines of our reformatted copy, so show the lines themselves."""
+        lines = self.build.program.text.splitlines()
+
+        def statement(place: re.Match[str]) -> str:
+            return f"(at `{''.join(lines[int(place[1]) - 1 : int(place[1])]).strip()}`)"
+
+        return re.sub(r"\(in '[^']*', line (\d+)[^)]*\)", statement, message)

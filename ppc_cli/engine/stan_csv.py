@@ -1,0 +1,70 @@
+"""CmdStan's CSV output → the binary store, as it arrives."""
+
+import re
+from typing import IO, Any
+
+import numpy as np
+
+from ppc_cli.engine.store import layout
+from ppc_cli.expr.value import Array
+
+UNASSIGNED_INT = -(2**31)
+_BATCH_BYTES = 1 << 19
+
+
+def header_names(line: bytes) -> list[str]:
+    # A name such as M[1,2] holds a comma, and not every writer quotes it.
+    return re.split(r",(?![\d, ]*\])", line.decode("utf-8-sig", "replace").strip().replace('"', ""))
+
+
+class CsvStream:
+    def __init__(self, target: IO[bytes], *, from_elsewhere: bool = False) -> None:
+        self.target = target
+        self._from_elsewhere = from_elsewhere
+        self.shapes: dict[str, tuple[int, ...]] = {}
+        self.comments: list[str] = []
+        self.rows = 0
+        self._order: Array | None = None
+        self._pending: list[bytes] = []
+        self._pending_bytes = 0
+        self.width = 0
+
+    def feed(self, chunk: bytes) -> None:
+        self._pending.append(chunk)
+        self._pending_bytes += len(chunk)
+        if (self._pending_bytes >= _BATCH_BYTES or not self.width) and b"\n" in chunk:
+            *lines, rest = b"".join(self._pending).split(b"\n")
+            self._pending, self._pending_bytes = [rest], len(rest)
+            self._take(lines)
+
+    def finish(self) -> None:
+        self._take(b"".join(self._pending).split(b"\n"))
+
+    def _take(self, lines: list[bytes]) -> None:
+        rows = []
+        for line in lines:
+            if line.startswith(b"#"):
+                self.comments.append(line[1:].decode(errors="replace").strip())
+            elif not line or line.isspace():
+                continue
+            elif self.width:
+                rows.append(line.replace(b"NA", b"nan").replace(b'"', b"") if self._from_elsewhere else line)
+            else:
+                self.shapes, order = layout(header_names(line))
+                self.width = len(order)
+                self._order = None if (order == np.arange(self.width)).all() else order
+        if rows:
+            values = np.loadtxt(rows, delimiter=",", comments=None, ndmin=2)
+            if values.shape[1] != self.width:
+                raise ValueError(f"a row has {values.shape[1]} values, but the header has {self.width}")
+            values[values == UNASSIGNED_INT] = np.nan
+            self.target.write((values if self._order is None else values.take(self._order, axis=1)).data)
+            self.rows += len(rows)
+
+    @property
+    def tuning(self) -> dict[str, Any]:
+        """The adapted step size and diagonal metric, if the comments give them."""
+        found = re.search(r"Step size = (\S+)\nDiagonal elements.*\n(.+)", "\n".join(self.comments))
+        return (
+            {"step_size": float(found[1]), "metric": list(map(float, found[2].split(",")))} if found else {}
+        )

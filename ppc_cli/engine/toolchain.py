@@ -1,0 +1,114 @@
+"""Finding a working CmdStan, or else installing one."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache as once
+from pathlib import Path
+
+from ppc_cli import cache, progress
+from ppc_cli.engine import conda
+from ppc_cli.errors import PpcError
+
+PINNED = "2.39.0"
+OLDEST = (2, 33)
+# The last release that reads, and can rewrite, the old array syntax.
+CONVERTER = "2.32.1"
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    home: Path
+    version: str
+    origin: str
+
+    @property
+    def stanc(self) -> Path:
+        return self.home / "bin" / "stanc"
+
+    @property
+    def prefix(self) -> Path | None:
+        """The conda environment that holds this CmdStan, and its compiler."""
+        prefix = self.home.parent.parent
+        return prefix if (prefix / "conda-meta").is_dir() else None
+
+    @property
+    def local_settings(self) -> str:
+        local = self.home / "make" / "local"
+        return local.read_text(errors="replace") if local.is_file() else ""
+
+    @property
+    def identity(self) -> str:
+        # Executables hold the path of this installation's TBB.
+        return cache.digest(str(self.home), self.version, self.local_settings)
+
+    def build_environment(self) -> dict[str, str]:
+        if self.prefix is None or os.environ.get("CONDA_PREFIX") == str(self.prefix):
+            return dict(os.environ)
+        dump = shlex.join(
+            [sys.executable, "-c", "import json, os; print(); print(json.dumps(dict(os.environ)))"]
+        )
+        # Flags meant for the user's own compiler would not suit this one.
+        clean = {name: value for name, value in os.environ.items() if not name.endswith("FLAGS")}
+        script = f"{conda.activation_script(self.prefix)}\n{dump}"
+        done = subprocess.run(["bash", "-c", script], env=clean, capture_output=True, text=True)
+        if done.returncode:
+            raise PpcError(f"cannot activate the environment {self.prefix}: {done.stderr.strip()}")
+        return json.loads(done.stdout.splitlines()[-1])
+
+
+def _inspect(home: Path, origin: str) -> Toolchain:
+    """The toolchain at `home`; a ValueError says why there is none."""
+    if not ((home / "makefile").is_file() and os.access(home / "bin" / "stanc", os.X_OK)):
+        raise ValueError("it has no built CmdStan")
+    found = re.search(
+        r"CMDSTAN_VERSION := ((\d+)\.(\d+)\S*)", (home / "makefile").read_text(errors="replace")
+    )
+    if not found or (int(found[2]), int(found[3])) < OLDEST:
+        raise ValueError(f"it is older than CmdStan {OLDEST[0]}.{OLDEST[1]}")
+    toolchain = Toolchain(home, found[1], origin)
+    chosen = re.search(r"^CXX\s*:?=\s*(\S+)", toolchain.local_settings, re.MULTILINE)
+    compiler = chosen[1] if chosen else (os.environ.get("CXX") or "c++").split()[0]
+    if toolchain.prefix is None and not (shutil.which("make") and shutil.which(compiler)):
+        raise ValueError(f"`make` or `{compiler}` is not on the PATH")
+    return toolchain
+
+
+def _candidates() -> Iterator[tuple[Path, str]]:
+    if home := os.environ.get("CMDSTAN"):
+        yield Path(home).absolute(), "CMDSTAN"
+    if (prefix := os.environ.get("CONDA_PREFIX")) and (Path(prefix) / "bin" / "cmdstan").is_dir():
+        yield Path(prefix) / "bin" / "cmdstan", "the active conda environment"
+    if (folder := Path.home() / ".cmdstan").is_dir():
+        from cmdstanpy.utils import get_latest_cmdstan
+
+        if latest := get_latest_cmdstan(str(folder)):
+            yield folder / latest, "cmdstanpy's folder"
+
+
+@once
+def _find() -> Toolchain:
+    for home, origin in _candidates():
+        try:
+            return _inspect(home, origin)
+        except ValueError as reason:
+            progress.say(f"Not using {home}, from {origin}: {reason}.")
+    prefix = conda.environment("cmdstan", PINNED, "and a C++ compiler (a 210 MB download, once)")
+    return Toolchain(prefix / "bin" / "cmdstan", PINNED, "ppc's cache")
+
+
+def toolchain() -> Toolchain:
+    with conda.ONE_AT_A_TIME:
+        return _find()
+
+
+def converter() -> Path:
+    """A stanc that can rewrite programs from before Stan 2.33."""
+    prefix = conda.environment("cmdstan", CONVERTER, "to convert old Stan syntax", alone=True)
+    return prefix / "bin" / "cmdstan" / "bin" / "stanc"

@@ -1,0 +1,1 @@
+"""Result → terminal, CSV, JSON, Markdown, HTML, JUnit and figures."""

@@ -1,0 +1,101 @@
+"""result.json, and `--format json`."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from ppc_cli.report import tables, views, wording
+from ppc_cli.result import FORMAT_VERSION, STATUS_NAMES, CheckResult, Ending, ModelResult, Result
+from ppc_cli.stats.loo import total_with_error
+
+_MOST_ELEMENTS = 200
+
+
+def _strict(value: Any) -> Any:
+    """JSON has no NaN or infinity: they become null, "Infinity" and "-Infinity"."""
+    if isinstance(value, Mapping):
+        return {key: _strict(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(each) for each in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def dumps(content: Any) -> str:
+    return json.dumps(_strict(content), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _rows(check: CheckResult) -> list[dict[str, Any]]:
+    facts = {
+        "stat": check.text,
+        "by": check.by,
+        "gate": check.gate,
+        "tail": check.tail,
+        "realized": check.is_realized,
+    }
+    return [
+        {name: record[name] for name in (*tables.P_VALUES, "mcse_calibrated") if name in record} | facts
+        for record in check.records()
+    ]
+
+
+def _model(model: ModelResult, difference: tuple[float, float] | None) -> dict[str, Any]:
+    loo = None
+    if model.loo:
+        loo = dict(zip(("elpd", "elpd_se"), total_with_error(model.loo.elpd)))
+        loo |= {"p_loo": model.loo.p_loo, "high_pareto_k": model.loo.high_k}
+        loo |= zip(("elpd_difference", "elpd_difference_se"), difference or ())
+    return {
+        "name": model.name,
+        "status": STATUS_NAMES[model.status],
+        "checks": [row for check in model.checks for row in _rows(check)],
+        "parameters": [
+            {
+                "name": name,
+                "label": each.labels and each.labels[i],
+                **{key: each.columns[key][i] for key in tables.PARAMETERS},
+            }
+            for each in model.estimates
+            if len(each.names) <= _MOST_ELEMENTS
+            for i, name in enumerate(each.names)
+        ],
+        "health": asdict(model.health),
+        "loo": loo,
+        "worst_rows": [asdict(row) for row in model.worst_rows],
+        "notes": model.notes,
+        "reproduce": model.provenance,
+    }
+
+
+def result_record(result: Result) -> dict[str, Any]:
+    differences = views.elpd_differences(result.models)
+    return {
+        "format_version": FORMAT_VERSION,
+        "config": result.config,
+        "status": STATUS_NAMES[result.status],
+        "verdict": wording.headline(result),
+        "alpha": result.alpha,
+        "models": [_model(model, differences.get(model.name)) for model in result.models],
+        "notes": result.notes,
+        "reproduce": result.provenance,
+    }
+
+
+def batch_record(endings: Sequence[Ending]) -> dict[str, Any]:
+    worst = max(endings, key=lambda ending: ending.status, default=None)
+    configs = [
+        result_record(each.result)
+        if each.result
+        else {"config": each.config, "status": "error", "message": each.error}
+        for each in endings
+    ]
+    return {
+        "format_version": FORMAT_VERSION,
+        "status": worst.status_name if worst else "pass",
+        "configs": configs,
+    }

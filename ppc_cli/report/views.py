@@ -1,0 +1,240 @@
+"""Results as tables of text, which the terminal, Markdown and HTML each set in their own way."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from ppc_cli import formatting
+from ppc_cli.report import wording
+from ppc_cli.result import Ending, Estimates, ModelResult, Result
+from ppc_cli.stats.loo import total_with_error
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    tone: str = ""  # a verdict or status, which gives it a colour
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    align: str  # < or > for each column
+    rows: Sequence[Sequence[Cell]]
+    footer: Sequence[str] = ()
+
+
+def _cells(*texts: str) -> list[Cell]:
+    return [Cell(text) for text in texts]
+
+
+def checks(model: ModelResult, most_each: int, title: str = "") -> Table:
+    """Of a discrepancy with over `most_each` rows, the most extreme are shown."""
+    is_calibrated = any("mcse_calibrated" in check.columns for check in model.checks)
+    rows, footer = [], []
+    for check in model.checks:
+        records = list(check.records())
+        if len(records) > most_each:
+            records = sorted(records, key=wording.severity)[: most_each // 2]
+            counts = (
+                f"{check.count(name):,} {name}"
+                for name in ("misfit", "suspect", "ok", "undefined", "info")
+                if check.count(name)
+            )
+            footer.append(
+                f"{check.name}: the {len(records)} most extreme of {len(check.rows):,} rows ({', '.join(counts)})."
+            )
+        for record in records:
+            seen, lower, middle, upper = formatting.numbers(
+                *(record[name] for name in ("observed", "rep_lower", "rep_median", "rep_upper"))
+            )
+            texts = [
+                wording.row_name(record),
+                seen,
+                middle,
+                f"{lower} to {upper}",
+                formatting.p_value(record["p_value"], record["draws"]),
+            ]
+            if is_calibrated:
+                error = record["mcse_calibrated"]
+                texts.append(
+                    formatting.probability(record["p_calibrated"])
+                    + ("" if math.isnan(error) else f" ± {error:.3f}")
+                )
+            texts.append(formatting.probability(record["p_adjusted"]))
+            rows.append([*_cells(*texts), Cell(wording.verdict(check, record), record["verdict"])])
+    header = [
+        "check",
+        "observed",
+        "replicated",
+        "95% interval",
+        "p",
+        *["calibrated"] * is_calibrated,
+        "adjusted",
+        "verdict",
+    ]
+    return Table(title, header, "<" + ">" * (len(header) - 2) + "<", rows, footer)
+
+
+def side_by_side(result: Result, most_each: int) -> Table:
+    """Each model's p-value for each check, and their LOO scores."""
+    found: dict[str, dict[tuple[str, str], dict[str, wording.Record]]] = {}
+    for model in result.models:
+        for check in model.checks:
+            for key, record in zip(check.rows, check.records()):
+                found.setdefault(check.name, {}).setdefault(key, {})[model.name] = record
+    rows, footer = [], []
+    for name, by_row in found.items():
+        lines = list(by_row.values())
+        if len(lines) > most_each:
+            footer.append(f"{name}: the {most_each // 2} most extreme of {len(lines):,} rows.")
+            lines = sorted(lines, key=lambda line: min(map(wording.severity, line.values())))[
+                : most_each // 2
+            ]
+        for line in lines:
+            seen = {formatting.numbers(record["observed"])[0] for record in line.values()}
+            cells = _cells(
+                wording.row_name(next(iter(line.values()))), seen.pop() if len(seen) == 1 else "varies"
+            )
+            for record in (line.get(model.name) for model in result.models):
+                p = formatting.p_value(record["p_value"], record["draws"]) if record else ""
+                cells.append(Cell(f"{p} {record['verdict']}", record["verdict"]) if record else Cell("–"))
+            rows.append(cells)
+    rows += _elpd_rows(result.models, footer)
+    names = [model.name for model in result.models]
+    return Table(
+        "p-values side by side", ["check", "observed", *names], "<>" + ">" * len(names), rows, footer
+    )
+
+
+def elpd_differences(models: Sequence[ModelResult]) -> dict[str, tuple[float, float]]:
+    """Each model's elpd less the best one's, with its standard error; empty unless all predict the same data."""
+    scored = {model.name: model.loo for model in models if model.loo}
+    if len(scored) < 2 or len({loo.data_key for loo in scored.values()}) > 1:
+        return {}
+    best = max((loo.elpd for loo in scored.values()), key=lambda elpd: elpd.sum())
+    return {name: total_with_error(loo.elpd - best) for name, loo in scored.items()}
+
+
+def _elpd_rows(models: Sequence[ModelResult], footer: list[str]) -> Iterator[list[Cell]]:
+    totals = {model.name: total_with_error(model.loo.elpd) for model in models if model.loo}
+    differences = elpd_differences(models)
+    if len(totals) > 1 and not differences:
+        footer.append("The models predict different data, so their elpd cannot be compared.")
+    for label, values in (("elpd (LOO)", totals), ("elpd difference", differences)):
+        if values:
+            texts = (
+                "{:,.1f} ± {:,.1f}".format(*values[model.name]) if model.name in values else "–"
+                for model in models
+            )
+            yield _cells(label, "", *texts)
+
+
+def _labelled(each: Estimates) -> list[str]:
+    return [f"{each.variable}: {label}" for label in each.labels] if each.labels else each.names
+
+
+def estimates(title: str, chosen: Sequence[Estimates], most_each: int) -> Table:
+    rows = []
+    for each in chosen:
+        for i, name in enumerate(_labelled(each)[:most_each]):
+            mean, lower, upper = formatting.numbers(
+                *(each.columns[column][i] for column in ("mean", "lower", "upper"))
+            )
+            spread, positive = formatting.numbers(each.columns["sd"][i])[0], each.columns["p_positive"][i]
+            rows.append(_cells(name, mean, spread, f"{lower} to {upper}", formatting.probability(positive)))
+    footer = [
+        f"{each.variable}: the first {most_each} of {len(each.names):,}."
+        for each in chosen
+        if len(each.names) > most_each
+    ]
+    return Table(title, ["name", "mean", "sd", "95% interval", "P(> 0)"], "<>>>>", rows, footer)
+
+
+def quantities(model: ModelResult) -> list[Estimates]:
+    return [each for each in model.estimates if each.role == "quantity"]
+
+
+def main_parameters(model: ModelResult) -> list[Estimates]:
+    """Without the long ones, and without a library model's internal ones."""
+    return [
+        each
+        for each in model.estimates
+        if each.role != "quantity" and len(each.names) <= 30 and not each.variable.endswith("_raw")
+    ]
+
+
+def estimates_side_by_side(result: Result, with_parameters: bool) -> Table:
+    found: dict[tuple[bool, str], dict[str, dict[str, Cell]]] = {}
+    for model in result.models:
+        for each in [*main_parameters(model) * with_parameters, *quantities(model)]:
+            for name, mean, spread in zip(_labelled(each)[:30], each.columns["mean"], each.columns["sd"]):
+                text = f"{formatting.numbers(mean, mean + spread)[0]} ({spread:.2g})"
+                found.setdefault((each.role == "quantity", each.variable), {}).setdefault(name, {})[
+                    model.name
+                ] = Cell(text)
+    names = [model.name for model in result.models]
+    rows = [
+        [Cell(name), *(cells.get(model, Cell("–")) for model in names)]
+        for key in sorted(found, key=lambda key: key[0])
+        for name, cells in found[key].items()
+    ]
+    return Table("Estimates side by side: mean (sd)", ["name", *names], "<" + ">" * len(names), rows)
+
+
+def remarks(model: ModelResult, alpha: float) -> Iterator[Cell]:
+    """What follows a model's table."""
+    yield from (Cell(problem, "unreliable") for problem in model.health.problems)
+    yield from (Cell(wording.undefined_gate(check), "error") for check in model.undefined_gates)
+    if suspects := wording.suspects(model, alpha):
+        yield Cell(suspects)
+    yield from (Cell(f"Note: {note}", "note") for note in model.notes)
+    for outcome, rows in groupby(model.worst_rows, key=lambda row: row.outcome):
+        yield Cell(f"Worst-fitted in {outcome}: {', '.join(map(wording.worst_row, rows))}")
+    if model.loo:
+        yield Cell(
+            "LOO: elpd {:,.1f} ± {:,.1f}, p_loo {:,.1f}".format(
+                *total_with_error(model.loo.elpd), model.loo.p_loo
+            )
+        )
+    yield Cell(f"Sampler: {wording.health(model.health)}")
+
+
+def summary(endings: Sequence[Ending], with_messages: bool) -> Table:
+    rows = [
+        [
+            *_cells(row.config, row.model),
+            Cell(row.status, row.status),
+            *_cells(
+                f"{row.misfits:,}",
+                f"{row.checks:,}",
+                f"{row.seconds:.1f}",
+                *[row.message[:400]] * with_messages,
+            ),
+        ]
+        for row in wording.summary_rows(endings)
+    ]
+    header = ["config", "model", "status", "misfits", "checks", "seconds", *["message"] * with_messages]
+    return Table("", header, "<<<>>><"[: len(header)], rows)
+
+
+Block = Table | Cell
+
+
+def overview(result: Result, most_each: int = 12) -> Iterator[Block]:
+    """One config, for the terminal and for Markdown."""
+    has_rivals = len(result.models) > 1
+    for model in result.models:
+        yield checks(model, most_each, f"{result.config}: {model.name}")
+        if quantities(model) and not has_rivals:
+            yield estimates("Quantities", quantities(model), most_each)
+        yield from (
+            Cell(text, "misfit" if check.gate else "note") for check, text in wording.findings(model, 3)
+        )
+        yield from remarks(model, result.alpha)
+    if has_rivals:
+        yield side_by_side(result, most_each)
+        if any(map(quantities, result.models)):
+            yield estimates_side_by_side(result, with_parameters=False)

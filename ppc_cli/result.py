@@ -1,0 +1,155 @@
+"""What a run found: frozen records, which `report` turns into text and figures."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ppc_cli.chart import Chart
+from ppc_cli.expr import Array
+
+FORMAT_VERSION = 1
+Kind = Literal["continuous", "count", "binary", "categorical"]
+STATUS_NAMES = ("pass", "misfit", "error", "unreliable")
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """One discrepancy under one model. It has a row for each group and element."""
+
+    name: str
+    text: str
+    measure: str  # the outermost function, which lets a miss be put in words
+    by: str
+    gate: bool
+    tail: str
+    against: float | None
+    is_realized: bool
+    rows: tuple[tuple[str, str], ...]  # the `discrepancy` and `group` of pvalues.csv
+    columns: Mapping[str, Array]
+    observed: Array | None  # rows × draws (or × 1), for discrepancies of few rows
+    replicated: Array | None
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        columns = {name: column.tolist() for name, column in self.columns.items()}
+        for i, (discrepancy, group) in enumerate(self.rows):
+            yield {
+                "discrepancy": discrepancy,
+                "group": group,
+                **{name: each[i] for name, each in columns.items()},
+            }
+
+    def count(self, verdict: str) -> int:
+        return int((self.columns["verdict"] == verdict).sum())
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Posterior summaries of one parameter or quantity, an entry for each element."""
+
+    variable: str
+    role: Literal["parameter", "derived", "quantity"]
+    names: list[str]
+    labels: list[str] | None  # the predictors that coefficients belong to
+    columns: Mapping[str, Array]
+
+
+@dataclass(frozen=True)
+class Pointwise:
+    """Each observation against its replicates. Arrays have the outcome's shape."""
+
+    outcome: str
+    kind: Kind
+    rows: Array  # in the data file
+    labels: Mapping[float, str]
+    columns: Mapping[str, Array]
+
+    @property
+    def best_pit(self) -> Array:
+        return self.columns.get("loo_pit", self.columns["pit"])
+
+
+@dataclass(frozen=True)
+class WorstRow:
+    """An observation that its replicates seldom come near."""
+
+    outcome: str
+    row: int
+    element: str
+    observed: float
+    label: str
+    lower: float
+    upper: float
+    miss_rate: float  # NaN unless the outcome is a category
+
+
+@dataclass(frozen=True)
+class Health:
+    chains: int
+    draws: int
+    rhat: float  # the worst among the parameters, like the two below
+    ess_bulk: float
+    ess_tail: float
+    divergences: int | None
+    problems: tuple[str, ...]  # why the fit cannot be trusted
+
+
+@dataclass(frozen=True)
+class Loo:
+    elpd: Array  # pointwise
+    p_loo: float
+    high_k: int
+    data_key: str  # models can be compared if this is equal
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    name: str
+    checks: tuple[CheckResult, ...]
+    estimates: tuple[Estimates, ...]
+    pointwise: tuple[Pointwise, ...]
+    worst_rows: tuple[WorstRow, ...]
+    health: Health
+    loo: Loo | None
+    charts: tuple[Chart, ...]
+    notes: tuple[str, ...]
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def misfits(self) -> int:
+        return sum(check.count("misfit") for check in self.checks if check.gate)
+
+    @property
+    def undefined_gates(self) -> list[CheckResult]:
+        return [check for check in self.checks if check.gate and check.count("undefined") == len(check.rows)]
+
+    @property
+    def status(self) -> int:
+        return 3 if self.health.problems else 2 if self.undefined_gates else 1 if self.misfits else 0
+
+
+@dataclass(frozen=True)
+class Result:
+    config: str
+    alpha: float
+    models: tuple[ModelResult, ...]
+    notes: tuple[str, ...]
+    provenance: Mapping[str, Any]
+
+    @property
+    def status(self) -> int:
+        return max(model.status for model in self.models)
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How one config of a batch ended."""
+
+    config: str
+    status: int
+    seconds: float
+    result: Result | None = None
+    error: str = ""
+
+    @property
+    def status_name(self) -> str:
+        return STATUS_NAMES[self.status] if self.result else "error"

@@ -1,0 +1,1 @@
+"""plan(config) → Job; execute(Job) → Result; calibration; and the batch."""

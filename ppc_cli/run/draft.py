@@ -1,0 +1,95 @@
+"""One model's files and expressions, read and parsed. This much is needed to find the data file's header."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ppc_cli.config import Model
+from ppc_cli.engine.declarations import Declaration
+from ppc_cli.engine.existing import ExistingFit
+from ppc_cli.engine.library import find_model
+from ppc_cli.engine.program import Program, read_program
+from ppc_cli.errors import InputError, located
+from ppc_cli.expr import Name, Node, parse
+from ppc_cli.expr.syntax import walk
+from ppc_cli.files import decode, read_bytes
+
+
+@dataclass(frozen=True)
+class Draft:
+    model: Model
+    program: Program | None
+    existing: ExistingFit | None
+    definitions: Mapping[str, Node]
+    inputs: Mapping[str, Any]  # expressions, and lists
+    from_file: Mapping[str, Any]
+    replicates: Mapping[str, Node]
+
+    @classmethod
+    def read(cls, model: Model, folder: Path) -> "Draft":
+        def parsed(key: str) -> dict[str, Any]:
+            found = {}
+            for name, text in getattr(model, key).items():
+                with model.places.at(key, name):
+                    found[name] = parse(text) if isinstance(text, str) else text
+            return found
+
+        expressions = {key: parsed(key) for key in ("define", "inputs", "outcomes", "quantities")}
+        with model.places.at("fit"):
+            existing = ExistingFit.find(model.fit, folder) if model.fit else None
+        with model.places.at("inputs_file"):
+            from_file = read_stan_json(folder / model.inputs_file) if model.inputs_file else {}
+        with model.places.at(*(["model"] if model.model else [])):
+            program = read_program(find_model(model.model, folder)) if model.model else None
+        return cls(
+            model,
+            program,
+            existing,
+            expressions["define"],
+            expressions["inputs"],
+            from_file,
+            expressions["outcomes"],
+        )
+
+    @property
+    def declarations(self) -> dict[str, Declaration]:
+        return self.program.declared("data") if self.program else {}
+
+    def names_in_use(self) -> Iterator[str]:
+        nodes = [
+            *self.definitions.values(),
+            *(each for each in self.inputs.values() if isinstance(each, Node)),
+        ]
+        yield from (part.name for node in nodes for part in walk(node) if isinstance(part, Name))
+        yield from (
+            name for name, each in self.declarations.items() if each.sizes and name not in self.inputs
+        )
+        yield from self.replicates
+        yield from (
+            name.removesuffix("_rep")
+            for name in (self.existing.shapes if self.existing else ())
+            if name.endswith("_rep")
+        )
+
+
+def read_stan_json(path: Path) -> dict[str, Any]:
+    raw = read_bytes(path)
+    with located(str(path)):
+        try:
+            content = json.loads(decode(raw)[0], object_pairs_hook=_without_repeats)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"this is not JSON: {error}. Write it with write_stan_json().") from None
+        if not isinstance(content, dict):
+            raise InputError('it must be a JSON object, such as {"N": 2, "y": [1, 0]}.')
+    return content
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    content: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in content:
+            raise InputError(f"`{name}` is given twice. Remove one.")
+        content[name] = value
+    return content

@@ -1,0 +1,63 @@
+"""A fit, with its data and replicates, in the groups that ArviZ expects."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from ppc_cli import cache
+from ppc_cli.checks.replicates import open_evidence
+from ppc_cli.engine import netcdf
+from ppc_cli.engine.store import Field, blocks
+from ppc_cli.errors import InputError, listing
+from ppc_cli.run.job import Job
+from ppc_cli.workers import Workers
+
+
+def export(job: Job, name: str | None, target: Path, workers: Workers) -> None:
+    netcdf.require_library()
+    chosen = [model for model in job.models if name in (None, model.name)]
+    if len(chosen) != 1:
+        raise InputError(f"choose one model with --model: {listing(model.name for model in job.models)}.")
+    if target.exists() or not target.parent.is_dir():
+        raise InputError(f"{target} exists, or its folder does not. Name a new file.")
+    suite = chosen[0].suite
+    with chosen[0].fit.draws(workers, title=job.name) as draws, cache.scratch() as folder:
+        evidence = open_evidence(suite, draws, workers, folder)
+        outcomes = {name: each for name, each in suite.outcomes.items() if each.observed}
+        # ArviZ tells discrete outcomes by their type. Failed replicates are NaN, which only a float holds.
+        types = {
+            name: int if _is_whole(each.values) and _is_whole_field(evidence.replicates[name]) else float
+            for name, each in outcomes.items()
+        }
+        elsewhere = {"log_lik", *(each.replicate_variable for each in outcomes.values())}
+        fields = {name: field for name, field in draws.fields.items() if field.size}
+        groups: dict[str, dict[str, Any]] = {
+            "posterior": {
+                name: (fields[name], float)
+                for name in suite.variables
+                if name in fields and name not in elsewhere
+            },
+            "posterior_predictive": {name: (evidence.replicates[name], types[name]) for name in outcomes},
+            "observed_data": {name: (each.values, types[name]) for name, each in outcomes.items()},
+            "log_likelihood": {
+                next(iter(outcomes)) if len(outcomes) == 1 else "log_lik": (fields["log_lik"], float)
+            }
+            if "log_lik" in fields
+            else {},
+            "sample_stats": {
+                new: (fields[old], bool if new == "diverging" else float)
+                for old, new in netcdf.SAMPLE_STATS.items()
+                if old in fields
+            },
+        }
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".ppc-") as staging:
+            netcdf.write(Path(staging, "fit.nc"), draws.chains, groups)
+            Path(staging, "fit.nc").rename(target)
+
+
+def _is_whole(values: Any) -> bool:
+    return bool((values == values.round()).all() and abs(values).max() < 2**53)
+
+
+def _is_whole_field(field: Field) -> bool:
+    return all(_is_whole(field.draws(block)) for block in blocks(field.count, field.size))

@@ -1,0 +1,233 @@
+"""Config → Job: everything that can be done, and refused, without a C++ build or a fit."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ppc_cli.checks.outcomes import default_replicates
+from ppc_cli.checks.plan import plan_suite
+from ppc_cli.checks.suite import Variable
+from ppc_cli.config import Config
+from ppc_cli.data.binding import (
+    Binder,
+    Choice,
+    Input,
+    StanScalars,
+    bind_undeclared,
+    choose_sources,
+    listed_value,
+)
+from ppc_cli.data.names import DataNames
+from ppc_cli.data.rows import apply_missing, apply_where
+from ppc_cli.data.table import Table
+from ppc_cli.engine.build import Build
+from ppc_cli.engine.sample import Fit, Settings, digits_for, stan_json
+from ppc_cli.errors import InputError, located, suggestion
+from ppc_cli.expr import Name, Node, describe_shape, parse
+from ppc_cli.expr.syntax import walk
+from ppc_cli.files import read_bytes
+from ppc_cli.run.calibration import admit
+from ppc_cli.run.draft import Draft, read_stan_json
+from ppc_cli.run.job import Job, ModelJob
+
+
+def plan(name: str, config: Config, standard_input: bytes | None = None) -> Job:
+    drafts = [Draft.read(model, config.folder) for model in config.models]
+    _refuse_undeclared_inputs(drafts)
+    table, data_hash = _read_table(config, drafts, standard_input)
+    choices = [
+        choose_sources(draft.declarations, draft.inputs, draft.from_file, _names(table, draft))
+        for draft in drafts
+    ]
+    if config.file.data:
+        feeding = {column for draft, each in zip(drafts, choices) for column in _feeding(table, draft, each)}
+        with config.places.at("data"):
+            table = apply_missing(_names(table, drafts[0]), feeding, config.file.data)
+    models = []
+    for draft, each in zip(drafts, choices):
+        with located(f"model `{draft.model.name}`" if config.file.models else ""):
+            models.append(_plan_model(config, draft, each, _names(table, draft)))
+    data = (
+        {"file": Path(table.source).name, "sha256": data_hash, "rows": len(table)}
+        if config.file.data
+        else None
+    )
+    return Job(
+        name, config.file.alpha, tuple(models), tuple(table.notes), {"config": config.content, "data": data}
+    )
+
+
+def _names(table: Table, draft: Draft) -> DataNames:
+    return DataNames(table, draft.definitions, draft.model.places)
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _refuse_undeclared_inputs(drafts: Sequence[Draft]) -> None:
+    if all(draft.program for draft in drafts):
+        for draft in drafts:
+            for name in draft.inputs:
+                # An input of the config's own need suit only one of the models.
+                takers = [
+                    each
+                    for each in drafts
+                    if each.model.places.of("inputs", name) == draft.model.places.of("inputs", name)
+                ]
+                if name not in (declared := [each for taker in takers for each in taker.declarations]):
+                    raise InputError(
+                        f"{draft.model.places.of('inputs', name)}: the data block has no `{name}`. "
+                        f"{suggestion(name, declared, 'inputs')} A name of your own belongs under `define`."
+                    )
+
+
+def _read_table(config: Config, drafts: Sequence[Draft], standard_input: bytes | None) -> tuple[Table, str]:
+    options = config.file.data
+    if options is None:
+        return Table.empty(), ""
+    with config.places.at("data", "where"):
+        where = parse(options.where) if options.where else None
+    in_use = {name for draft in drafts for name in draft.names_in_use()}
+    in_use |= {part.name for part in (walk(where) if where else ()) if isinstance(part, Name)}
+    with config.places.at("data"):
+        if options.path != "-":
+            raw, source = read_bytes(config.folder / options.path), str(config.folder / options.path)
+        elif standard_input is None:
+            raise InputError(
+                "the data are to come from standard input, which is a terminal or holds the config."
+            )
+        else:
+            raw, source = standard_input, "standard input"
+        table = Table.read(raw, source, options, in_use)
+    if where:
+        # The rows are the same for all models, so no model's own definitions apply.
+        definitions = {name: parse(text) for name, text in config.file.define.items() if text}
+        with config.places.at("data", "where"):
+            table = apply_where(DataNames(table, definitions, config.places), where, options)
+    table.refuse_totals()
+    return table, _sha256(raw)
+
+
+def _feeding(table: Table, draft: Draft, choices: Mapping[str, Choice]) -> set[str]:
+    nodes = [choice.node for choice in choices.values() if choice.node]
+    if draft.existing and not draft.program:
+        outcomes = draft.replicates or [
+            name.removesuffix("_rep") for name in draft.existing.shapes if name.endswith("_rep")
+        ]
+        nodes = [*(each for each in draft.inputs.values() if isinstance(each, Node)), *map(Name, outcomes)]
+    used, tested = _names(table, draft).columns_in(nodes)
+    return used - tested
+
+
+def _plan_model(config: Config, draft: Draft, choices: Mapping[str, Choice], names: DataNames) -> ModelJob:
+    model, program = draft.model, draft.program
+    if program:
+        inputs = Binder(draft.declarations, names).bind(choices)
+        candidates = list(inputs)
+    else:
+        # The data that a NetCDF file holds serve where the config gives none.
+        held = draft.existing.data if draft.existing else {}
+        own = {
+            name: value
+            for name, value in held.items()
+            if not (names.meanings(name) or name in draft.from_file)
+        }
+        inputs = bind_undeclared(draft.inputs, own | dict(draft.from_file), names)
+        candidates = [*inputs, *names.known_names()]
+    variables = _variables(draft, inputs)
+    with model.places.at("outcomes"):
+        replicates = draft.replicates or default_replicates(candidates, variables)
+    suite = plan_suite(config, model, program, names, inputs, variables, replicates)
+
+    notes = (
+        [f"{program.name} has the syntax of Stan before 2.33; a converted copy was used."]
+        if program and program.converted
+        else []
+    )
+    provenance: dict[str, Any] = {"seed": model.sampler.seed}
+    if program:
+        provenance |= {"program": program.name, "program_sha256": _sha256(program.text.encode())}
+    if draft.existing:
+        for name, outcome in suite.outcomes.items():
+            held_value = draft.existing.data.get(name)
+            if held_value is not None and outcome.observed and not _same(held_value, outcome.values):
+                raise InputError(
+                    f"{outcome.place}: `{name}` differs from the observed data in the fit's file. Use the rows that were fitted, in their order."
+                )
+        provenance["fit_sha256"] = {
+            path.name: each for path, each in zip(draft.existing.paths, draft.existing.hashes)
+        }
+    fit = draft.existing or _new_fit(config, draft, inputs)
+    if isinstance(fit, Fit):
+        provenance |= {
+            "inputs_sha256": _sha256(fit.data_file.encode()),
+            "sampler": model.sampler.model_dump(),
+        }
+    if config.file.calibrate:
+        with config.places.at("calibrate"):
+            notes += admit(suite, inputs, isinstance(fit, Fit))
+    origins = {name: (_describe(each), each.origin) for name, each in inputs.items()}
+    return ModelJob(model.name, suite, fit, config.file.calibrate, origins, tuple(notes), provenance)
+
+
+def _same(held: Any, values: np.ndarray) -> bool:
+    return np.size(held) == values.size and np.allclose(np.ravel(held), values.ravel(), rtol=1e-6, atol=1e-9)
+
+
+def _describe(given: Input) -> str:
+    if given.value is None:
+        return "a tuple or complex"
+    return describe_shape(given.value.shape) if given.value.shape else f"{given.value.numbers.item():.15g}"
+
+
+def _variables(draft: Draft, inputs: Mapping[str, Input]) -> dict[str, Variable]:
+    scalars = StanScalars(inputs)
+    declared = {
+        each.name: Variable(each.block, each.type == "int", scalars.shape(each))
+        for each in (draft.program.declarations if draft.program else ())
+        if each.block != "data" and each.type in ("int", "real")
+    }
+    if not draft.existing:
+        return declared
+    return {name: each for name, each in declared.items() if 0 in each.shape} | {
+        name: replace(declared.get(name, Variable("draws", False, ())), shape=shape)
+        for name, shape in draft.existing.shapes.items()
+        if not name.endswith("__")
+    }
+
+
+def _new_fit(config: Config, draft: Draft, inputs: Mapping[str, Input]) -> Fit:
+    assert draft.program
+    sampler = draft.model.sampler
+    with draft.model.places.at("sampler", "inits"):
+        inits = _inits(sampler.inits, draft, config.folder)
+    settings = Settings(**sampler.model_dump(exclude={"inits", "optimize"}), inits=inits)
+    raw = {name: each.raw for name, each in inputs.items()}
+    data = {name: stan_json(value) for name, value in raw.items()}
+    return Fit(Build(draft.program, sampler.optimize), data, digits_for(raw), settings)
+
+
+def _inits(given: Any, draft: Draft, folder: Path) -> float | str | None:
+    assert draft.program
+    if given is None:
+        return None
+    if isinstance(given, dict):
+        parameters = draft.program.declared("parameters")
+        for name in given.keys() - parameters.keys():
+            raise InputError(f"`{name}` is no parameter. {suggestion(name, parameters, 'parameters')}")
+        return stan_json({name: listed_value(value).data[0] for name, value in given.items()})
+    if isinstance(given, str) and given.lower().endswith(".json"):
+        return stan_json(read_stan_json(folder / given))
+    try:
+        if 0 <= float(given) < np.inf:
+            return float(given)
+    except (TypeError, ValueError):
+        pass
+    raise InputError(
+        f"`{given}` is not a radius such as 0.5, a .json file, or a mapping of parameters to numbers."
+    )

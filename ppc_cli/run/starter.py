@@ -1,0 +1,128 @@
+"""First configs: one written for a model and a data file, or a shipped example."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import yaml
+
+from ppc_cli.config import Data
+from ppc_cli.data.binding import size_names
+from ppc_cli.data.table import Table
+from ppc_cli.engine.declarations import Declaration
+from ppc_cli.engine.library import find_model
+from ppc_cli.engine.program import Program, read_program
+from ppc_cli.errors import InputError, listing, suggestion
+from ppc_cli.expr import quote_name
+from ppc_cli.files import read_bytes, shipped
+from ppc_cli.progress import printable
+from ppc_cli.run.draft import read_stan_json
+
+_CLOSING = """
+# Without `discrepancies`, a default set suits the outcome's type. `ppc functions` lists what you can use.
+# discrepancies:
+#   - max
+#   - name: upper_tail
+#     stat: quantile({outcome}, 0.9)
+"""
+
+
+def examples() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(shipped("configs").glob("*.yaml"))}
+
+
+def example_files(name: str) -> dict[Path, bytes]:
+    """The config first, and then the files that it names, all in the current folder."""
+    if name not in examples():
+        raise InputError(f"there is no example `{name}`. {suggestion(name, examples(), 'examples')}")
+    text = examples()[name].read_text(encoding="utf-8")
+    named = dict.fromkeys(re.findall(r"\b(?:data|programs)/[\w.]+\.\w+", text))
+    for path in named:
+        text = text.replace(path, Path(path).name)
+    return {Path(f"{name}.yaml"): text.encode()} | {
+        Path(Path(path).name): (shipped("configs") / path).read_bytes() for path in named
+    }
+
+
+def write_new(files: Mapping[Path, bytes]) -> None:
+    if existing := [path for path in files if path.exists() or path.is_symlink()]:
+        raise InputError(f"{listing(existing)} would be overwritten. Move it, or work in another folder.")
+    for path, content in files.items():
+        with path.open("xb") as file:
+            file.write(content)
+
+
+def _scalar(text: str) -> str:
+    return (
+        yaml.safe_dump([text], allow_unicode=True, width=10**6)[2:].strip()
+        if "\n" not in text
+        else repr(text)
+    )
+
+
+def _comment(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def starter_config(model: str, data: Path, target: Path) -> str:
+    program = read_program(find_model(model, Path()))
+    declarations = program.declared("data")
+    model_text = os.path.relpath(model, target.parent) if model.endswith(".stan") else model
+    is_json = data.suffix.lower() == ".json"
+    lines = [
+        "# Check it with `ppc validate`, and run it with `ppc run`. Paths are relative to this file.",
+        f"{'inputs_file' if is_json else 'data'}: {_scalar(os.path.relpath(data, target.parent))}",
+        f"model: {_scalar(model_text)}",
+        "",
+    ]
+    if is_json:
+        table, given = Table.empty(), set(read_stan_json(data))
+    else:
+        in_use = [name for name, each in declarations.items() if each.sizes]
+        table, given = Table.read(read_bytes(data), str(data), Data(path=str(data)), in_use), set()
+        lines += [f"# The columns: {_comment(listing(map(quote_name, table.names), 60))}"]
+    inputs = list(
+        _input_lines(
+            {name: each for name, each in declarations.items() if name not in given},
+            size_names(declarations),
+            table,
+        )
+    )
+    lines += ["inputs:", *inputs] if inputs else []
+    outcome, outcome_lines = _outcome_lines(program)
+    return "\n".join([*lines, *outcome_lines]) + "\n" + _CLOSING.format(outcome=outcome)
+
+
+def _input_lines(declarations: Mapping[str, Declaration], sizes: set[str], table: Table) -> Iterator[str]:
+    if inferred := [name for name in declarations if name in sizes]:
+        yield f"  # Inferred from the others: {listing(inferred, 30)}"
+    for name, each in declarations.items():
+        if name in sizes:
+            continue
+        is_index = each.type == "int" and each.lower == "1" and each.upper in sizes
+        shape = "index({})" if is_index else "cbind({})" if len(each.sizes) == 2 else "{}"
+        if each.sizes and (column := table.find(name)):
+            yield f"  {name}: {_scalar(shape.format(quote_name(column)))}  # {each.text}"
+        elif each.default:
+            example = shape.format("COLUMN") if each.sizes else each.default
+            yield f"  # {name}: {example}  # optional: {each.text}"
+        else:
+            yield f"  # TODO {name}: {shape.format('COLUMN') if each.sizes else 'NUMBER'}  # {each.text}"
+
+
+def _outcome_lines(program: Program) -> tuple[str, list[str]]:
+    data, generated = program.declared("data"), program.declared("generated quantities")
+    if paired := [name for name in data if f"{name}_rep" in generated]:
+        return paired[0], ["", f"# Checked: {listing(f'{name} against {name}_rep' for name in paired)}"]
+    outcome = next(
+        (name for name in ("y", "Y") if name in data),
+        next((name for name, each in data.items() if each.sizes), "y"),
+    )
+    return outcome, [
+        "",
+        f"# TODO Name the replicate: a generated quantity ({listing(generated) or 'there are none'}), or a draw.",
+        f"# The parameters: {listing(program.declared('parameters', 'transformed parameters'), 30)}",
+        "# outcomes:",
+        f"#   {outcome}: normal_rng(MEAN, SD)",
+    ]

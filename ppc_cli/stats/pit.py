@@ -1,0 +1,63 @@
+"""The probability integral transform: where each observation falls among its replicates."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ppc_cli.expr.value import Array
+from ppc_cli.stats.ranks import tie_runs, unsort
+
+_BAND_SIMULATIONS = 2000
+
+
+def randomised_pit(below: Array, ties: Array, draws: int, uniform: Array) -> Array:
+    """Exactly uniform if the observation is exchangeable with its replicates."""
+    return (below + uniform * (ties + 1)) / (draws + 1)
+
+
+def quantile_residuals(stacked: Array, first_pit: Array, rng: np.random.Generator) -> Array:
+    """The normal quantile of the PIT of each entry of observations × (1 + draws), within its row."""
+    from scipy.special import ndtri
+
+    order = np.argsort(stacked, axis=1)
+    below, through = tie_runs(np.take_along_axis(stacked, order, axis=1))
+    pit = unsort((below + rng.random(stacked.shape) * (through - below)) / stacked.shape[1], order)
+    pit[:, 0] = first_pit
+    # The most extreme rank gets one score, so that chance within that rank cannot pose as a heavy tail.
+    edge = 0.5 / stacked.shape[1]
+    pit[pit < 2 * edge] = edge
+    pit[pit > 1 - 2 * edge] = 1 - edge
+    return ndtri(pit, out=pit)
+
+
+def ecdf_grid(count: int) -> Array:
+    points = min(max(count, 2), 100)
+    return np.arange(1, points) / points
+
+
+def _binomial_cdfs(count: int, grid: Array, successes: Array) -> Array:
+    """P(X ≤ k) for each grid point's run of k, which must cover all but a negligible share of the mass."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        step = np.log((count - successes + 1) / successes) + np.log(grid / (1 - grid))[:, None]
+    step[:, 0] = 0
+    log_mass = np.cumsum(np.where(successes <= count, step, -np.inf), axis=1)
+    cumulative = np.cumsum(np.exp(log_mass - log_mass.max(axis=1, keepdims=True)), axis=1)
+    return cumulative / cumulative[:, -1:]
+
+
+@lru_cache(64)
+def ecdf_band(count: int, level: float = 0.95) -> tuple[Array, Array]:
+    """Limits on ecdf_grid(count) that the ECDF of uniform values stays within everywhere, with probability
+    `level`: binomial limits whose pointwise level is found by simulation (Säilynoja et al. 2022)."""
+    grid = ecdf_grid(count)
+    reach = int(4 * np.sqrt(count)) + 10
+    first = np.maximum(np.round(count * grid).astype(int) - reach, 0)
+    cdfs = _binomial_cdfs(count, grid, first[:, None] + np.arange(2 * reach + 1))
+    cells = np.diff(grid, prepend=0, append=1)
+    simulated = np.random.default_rng(count).multinomial(count, cells, _BAND_SIMULATIONS).cumsum(axis=1)
+    offsets, points = simulated[:, :-1] - first, np.arange(len(grid))
+    at_or_above = np.where(offsets > 0, 1 - cdfs[points, offsets - 1], 1)
+    half_gamma = np.quantile(np.minimum(cdfs[points, offsets], at_or_above).min(axis=1), 1 - level)
+    lower = first + (cdfs < half_gamma).sum(axis=1)
+    upper = first + (cdfs < 1 - half_gamma).sum(axis=1)
+    return lower / count, upper / count
