@@ -61,9 +61,7 @@ def cases(folder: Path) -> list[Case]:
     careers = wages[["log_age", "exper", "educ", "year"]]
     radon, wells, roaches = read("radon"), read("wells"), read("roaches")
     homes = radon[["floor", "log_uranium"]]
-    pests = inputs(
-        roaches[["roach1", "treatment", "senior"]], y=roaches.y, log_exposure=np.log(roaches.exposure2)
-    )
+    pests = inputs(roaches[["roach1", "treatment", "senior"]], y=roaches.y, log_exposure=np.log(roaches.exposure2))
     fields = read("wildflowerfields")
     powers = np.linalg.qr(np.vander(fields.age - fields.age.mean(), 4, increasing=True))[0][:, 1:]
     habitat = fields[["year", "size"]].join(pd.DataFrame(powers))
@@ -108,9 +106,7 @@ def read_chain(path: Path) -> pd.DataFrame:
         header = next(lines).split(",")
         kept = [i for i, name in enumerate(header) if COEFFICIENT.fullmatch(name) or OTHER.fullmatch(name)]
         rows = (line.split(",", kept[-1] + 1) for line in lines)
-        return pd.DataFrame(
-            [[float(row[i]) for i in kept] for row in rows], columns=[header[i] for i in kept]
-        )
+        return pd.DataFrame([[float(row[i]) for i in kept] for row in rows], columns=[header[i] for i in kept])
 
 
 def sample(executable: Path, data: dict[str, Any]) -> Fit:

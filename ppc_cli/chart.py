@@ -38,6 +38,14 @@ class Histogram:
 
 
 @dataclass(frozen=True)
+class Bars:
+    role: Role
+    at: Array
+    heights: Array
+    label: str = ""
+
+
+@dataclass(frozen=True)
 class Dots:
     role: Role
     x: Array
@@ -65,7 +73,7 @@ class Rule:
     label: str = ""
 
 
-Mark = Lines | Band | Histogram | Dots | Ranges | Rule
+Mark = Lines | Band | Histogram | Bars | Dots | Ranges | Rule
 
 
 @dataclass(frozen=True)

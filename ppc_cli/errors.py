@@ -56,14 +56,6 @@ def explain(error: Exception) -> PpcError:
     if isinstance(error, MemoryError):
         return PpcError("ran out of memory. Lower --jobs, or look for an expression that makes a huge array.")
     if isinstance(error, OSError):
-        remedy = (
-            "Free some space; `ppc cache --clear` may help."
-            if error.errno in (errno.ENOSPC, errno.EDQUOT)
-            else ""
-        )
-        return PpcError(
-            f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}. {remedy}".strip()
-        )
-    return PpcError(
-        f"ppc itself broke: {type(error).__name__}: {error}. Run with --verbose, and report the output."
-    )
+        remedy = "Free some space; `ppc cache --clear` may help." if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
+        return PpcError(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}. {remedy}".strip())
+    return PpcError(f"ppc itself broke: {type(error).__name__}: {error}. Run with --verbose, and report the output.")

@@ -35,14 +35,10 @@ def decode(raw: bytes, encoding: str | None = None) -> tuple[str, str]:
         raw = gzip.decompress(raw) if raw.startswith(b"\x1f\x8b") else raw
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"the gzip file is damaged ({error}). Copy or compress it again.") from None
-    encoding = (
-        encoding or chardet.detect(raw, include_encodings=_ENCODINGS, max_bytes=len(raw) or 1)["encoding"]
-    )
+    encoding = encoding or chardet.detect(raw, include_encodings=_ENCODINGS, max_bytes=len(raw) or 1)["encoding"]
     if encoding is None:
         raise InputError("this is not a text file. Save it as CSV or plain text, in UTF-8.")
     try:
         return raw.decode(encoding).removeprefix("\ufeff"), encoding
     except (LookupError, ValueError) as error:
-        raise InputError(
-            f"cannot read it as {encoding}: {error}. Save it as UTF-8, or set `encoding`."
-        ) from None
+        raise InputError(f"cannot read it as {encoding}: {error}. Save it as UTF-8, or set `encoding`.") from None

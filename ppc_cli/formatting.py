@@ -22,13 +22,7 @@ def probability(p: float) -> str:
     """Never rounded to 0 or 1."""
     if math.isnan(p):
         return "–"
-    return (
-        f"{p:.3f}"
-        if 0.001 <= p <= 0.999 or p in (0, 1)
-        else f"{p:.4f}"
-        if 0.0001 <= p <= 0.9999
-        else f"{p:.7f}"
-    )
+    return f"{p:.3f}" if 0.001 <= p <= 0.999 or p in (0, 1) else f"{p:.4f}" if 0.0001 <= p <= 0.9999 else f"{p:.7f}"
 
 
 def p_value(p: float, draws: int) -> str:
@@ -37,8 +31,4 @@ def p_value(p: float, draws: int) -> str:
 
 
 def share(part: float) -> str:
-    return (
-        f"{part:.0%}"
-        if 0.095 <= part <= 0.99 or part in (0, 1)
-        else f"{100 * part:.{2 if part < 0.5 else 4}g}%"
-    )
+    return f"{part:.0%}" if 0.095 <= part <= 0.99 or part in (0, 1) else f"{100 * part:.{2 if part < 0.5 else 4}g}%"

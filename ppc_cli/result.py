@@ -32,11 +32,7 @@ class CheckResult:
     def records(self) -> Iterator[dict[str, Any]]:
         columns = {name: column.tolist() for name, column in self.columns.items()}
         for i, (discrepancy, group) in enumerate(self.rows):
-            yield {
-                "discrepancy": discrepancy,
-                "group": group,
-                **{name: each[i] for name, each in columns.items()},
-            }
+            yield {"discrepancy": discrepancy, "group": group, **{name: each[i] for name, each in columns.items()}}
 
     def count(self, verdict: str) -> int:
         return int((self.columns["verdict"] == verdict).sum())

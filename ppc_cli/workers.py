@@ -27,9 +27,7 @@ _children: set[Callable[[], None]] = set()
 class Workers:
     """Runs tasks one by one, in this process."""
 
-    def map(
-        self, task: Callable[[T], R], items: Sequence[T], title: str = "", *, small: bool = False
-    ) -> list[R]:
+    def map(self, task: Callable[[T], R], items: Sequence[T], title: str = "", *, small: bool = False) -> list[R]:
         """The task's result for each item, in order. `small` items travel several at a time."""
         return [task(item) for item in items]
 
@@ -38,9 +36,7 @@ class Workers:
 
 
 @contextmanager
-def child_process(
-    command: Sequence[Any], *, tree: bool = False, **options: Any
-) -> Iterator[subprocess.Popen]:
+def child_process(command: Sequence[Any], *, tree: bool = False, **options: Any) -> Iterator[subprocess.Popen]:
     """A process that ends with this block, or with this worker. With `tree`, so do its descendants."""
     process = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=tree, **options)
 
@@ -141,9 +137,7 @@ class Pool(Workers):
         self._slots = ThreadPoolExecutor(jobs)
         self._closed = False
 
-    def map(
-        self, task: Callable[[T], R], items: Sequence[T], title: str = "", *, small: bool = False
-    ) -> list[R]:
+    def map(self, task: Callable[[T], R], items: Sequence[T], title: str = "", *, small: bool = False) -> list[R]:
         size = max(1, -(-len(items) // (4 * self.jobs))) if small else 1
         chunks = [items[start : start + size] for start in range(0, len(items), size)]
         pickled_task = pickle.dumps(task, pickle.HIGHEST_PROTOCOL)

@@ -28,9 +28,7 @@ class Run:
 
     def table(self, name="pvalues"):
         assert (self.folder / f"{name}.csv").exists(), self.stderr
-        return pd.read_csv(
-            self.folder / f"{name}.csv", dtype={"group": str}, keep_default_na=False, na_values=[""]
-        )
+        return pd.read_csv(self.folder / f"{name}.csv", dtype={"group": str}, keep_default_na=False, na_values=[""])
 
     def check(self, name):
         """The one row of pvalues.csv for this discrepancy."""
@@ -63,9 +61,7 @@ class Project:
         path.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, dict):
             csv = name.endswith(".csv")
-            content = (
-                pd.DataFrame(content).to_csv(index=False) if csv else yaml.dump(content, sort_keys=False)
-            )
+            content = pd.DataFrame(content).to_csv(index=False) if csv else yaml.dump(content, sort_keys=False)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 

@@ -103,8 +103,14 @@ def wages(rng: np.random.Generator) -> pd.DataFrame:
     return pd.concat(men)
 
 
+def weather(rng: np.random.Generator) -> pd.DataFrame:
+    """200 days, with rain that comes in spells and right-skewed wind speeds."""
+    rain = np.cumsum(rng.random(200) < 0.2) % 2
+    return pd.DataFrame({"day": np.arange(1, 201), "rain": rain, "wind": rng.lognormal(2, 0.7, 200).round(1)})
+
+
 def main(folder: Path) -> None:
-    for seed, simulate in enumerate([whitethroat, mortality, wages], start=1):
+    for seed, simulate in enumerate([whitethroat, mortality, wages, weather], start=1):
         table = simulate(np.random.default_rng(seed))
         table.to_csv(folder / f"{simulate.__name__}.csv", index=False, lineterminator="\n")
 

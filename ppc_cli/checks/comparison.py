@@ -100,6 +100,4 @@ def mark_redundant(
     ]
     fitted = iter(fitted_by_construction(np.vstack(values).T, np.vstack(regressors).T))
     verdicts = {position: np.mean([next(fitted) for _ in rows]) > 0.5 for position, rows in suspects.items()}
-    return [
-        replace(each, cannot_fail=bool(verdicts.get(position))) for position, each in enumerate(comparisons)
-    ]
+    return [replace(each, cannot_fail=bool(verdicts.get(position))) for position, each in enumerate(comparisons)]

@@ -11,6 +11,7 @@ from ppc_cli.checks.outcomes import aliases_of
 from ppc_cli.checks.suite import Check, Outcome
 from ppc_cli.data.binding import column_names
 from ppc_cli.expr import Term, Value, parse
+from ppc_cli.expr.functions.levels import Levels
 from ppc_cli.result import Kind
 
 DEFAULTS: dict[Kind, dict[str, str]] = {
@@ -55,12 +56,7 @@ def default_checks(names: FitNames) -> Iterator[Check]:
 
 
 def _check(
-    name: str,
-    texts: Mapping[str, str],
-    outcome: Outcome,
-    kind: Kind,
-    terms: Mapping[str, Term],
-    names: FitNames,
+    name: str, texts: Mapping[str, str], outcome: Outcome, kind: Kind, terms: Mapping[str, Term], names: FitNames
 ) -> Check:
     """`texts` has the statistic under "", or the elements of a vector under their names."""
     text = texts.get("") or f"c({', '.join(texts.values())})"
@@ -98,17 +94,13 @@ def _predictors(outcome: Outcome, names: FitNames) -> Iterator[tuple[str, Term]]
         value = given.value
         if value is None or name in outcome_inputs or given.raw.dtype.kind != "f" or len(value.shape) > 2:
             continue
-        lines_up = value.shape[:1] == outcome.observed.shape != () and np.array_equal(
-            value.rows, outcome.observed.rows
-        )  # type: ignore[arg-type]
+        lines_up = value.shape[:1] == outcome.observed.shape != () and np.array_equal(value.rows, outcome.observed.rows)  # type: ignore[arg-type]
         if not lines_up or (given.term and any(aliases_of(part) & tainted for part in given.term.walk())):
             continue
         columns = value.numbers[0].reshape(value.shape[0], -1 if value.size else 0).T
         is_named = given.term is not None and len(column_names(given.term)) == len(columns)
         labels = (
-            column_names(given.term)
-            if is_named and given.term
-            else [f"{name}[{j + 1}]" for j in range(len(columns))]
+            column_names(given.term) if is_named and given.term else [f"{name}[{j + 1}]" for j in range(len(columns))]
         )
         for label, column in zip([name] if len(value.shape) == 1 and not is_named else labels, columns):
             # A copy of the outcome under another name, as some programs take it, is no predictor.
@@ -117,6 +109,4 @@ def _predictors(outcome: Outcome, names: FitNames) -> Iterator[tuple[str, Term]]
 
 
 def _orders_like(column: np.ndarray, values: np.ndarray) -> bool:
-    return len(values) > 20 and np.array_equal(
-        *(np.unique(each, return_inverse=True)[1] for each in (column, values))
-    )
+    return len(values) > 20 and np.array_equal(Levels.of(column).codes, Levels.of(values).codes)

@@ -41,9 +41,7 @@ def compile_checks(entries: Sequence[Discrepancy], names: FitNames, folder: Path
     seen: dict[str, Check] = {}
     for check in checks:
         if seen.setdefault(check.name, check) is not check:
-            raise InputError(
-                f"{check.place}: `{check.name}` also names {seen[check.name].place}. Give it a `name`."
-            )
+            raise InputError(f"{check.place}: `{check.name}` also names {seen[check.name].place}. Give it a `name`.")
     return checks
 
 
@@ -95,9 +93,7 @@ def compile_stat(text: str, names: FitNames) -> dict[str, Term]:
             name if several else "": names.with_names({"y": names.outcome(outcome)}).compile(call)
             for name, outcome in names.outcomes.items()
         }
-    if isinstance(node, Name) and not (
-        names.meanings(node.name) or names.table.by_case(node.name) or text == "y"
-    ):
+    if isinstance(node, Name) and not (names.meanings(node.name) or names.table.by_case(node.name) or text == "y"):
         known = [*(name for name in FUNCTIONS if name.isidentifier()), *names.known_names()]
         raise InputError(f"`{node.name}` is no function or name. {suggestion(node.name, known)}")
     term = names.compile(node)
@@ -136,9 +132,7 @@ def compile_by(texts: Sequence[str], names: FitNames, outcomes: Sequence[str]) -
 
 def refuse_too_many(rows: int) -> None:
     if not 0 < rows <= MAX_ROWS:
-        raise InputError(
-            f"this gives {rows:,} rows of results; from 1 to {MAX_ROWS:,} are allowed. Summarise more."
-        )
+        raise InputError(f"this gives {rows:,} rows of results; from 1 to {MAX_ROWS:,} are allowed. Summarise more.")
 
 
 def _refuse_faults(check: Check, names: FitNames, gate: bool) -> None:
@@ -180,17 +174,9 @@ def _python_function(text: str, names: FitNames, folder: Path) -> PythonFunction
             # A column that cannot be read, or a definition of parameters, is simply not offered.
             with suppress(InputError):
                 data[each] = get(each).constant.data[0]
-    tested = {
-        name: each for name, each in names.outcomes.items() if each.observed is not None
-    } or names.outcomes
+    tested = {name: each for name, each in names.outcomes.items() if each.observed is not None} or names.outcomes
     aliases = {alias: name for name, each in tested.items() for alias in each.aliases}
-    aliases |= {
-        each.input: name
-        for name, each in tested.items()
-        if each.input and not names.data.meanings(each.input)
-    }
+    aliases |= {each.input: name for name, each in tested.items() if each.input and not names.data.meanings(each.input)}
     replicates = {each.replicate_variable for each in names.outcomes.values()}
     parameters = tuple(variable for variable in names.variables if variable not in replicates)
-    return PythonFunction(
-        source, str((folder / file).absolute()), name, data, tuple(tested), aliases, parameters
-    )
+    return PythonFunction(source, str((folder / file).absolute()), name, data, tuple(tested), aliases, parameters)

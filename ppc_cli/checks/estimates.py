@@ -40,15 +40,9 @@ def reported_fields(suite: Suite, draws: Draws) -> Iterator[tuple[str, Field]]:
             yield name, field
 
 
-def estimate(
-    suite: Suite, draws: Draws, quantities: Sequence[Statistic], workers: Workers
-) -> tuple[Estimates, ...]:
+def estimate(suite: Suite, draws: Draws, quantities: Sequence[Statistic], workers: Workers) -> tuple[Estimates, ...]:
     fields = dict(reported_fields(suite, draws)) | {each.check.name: each.replicated for each in quantities}
-    slabs = [
-        (name, part)
-        for name, field in fields.items()
-        for part in blocks(field.size, draws.count, _SLAB_VALUES)
-    ]
+    slabs = [(name, part) for name, field in fields.items() for part in blocks(field.size, draws.count, _SLAB_VALUES)]
     found = workers.map(partial(_summarise, fields, draws.chains), slabs, "Summarising", small=True)
     estimates = []
     for name, pairs in groupby(zip(slabs, found), key=lambda pair: pair[0][0]):
@@ -90,7 +84,7 @@ def assess(suite: Suite, draws: Draws, estimates: Sequence[Estimates]) -> tuple[
     parameters = [each for each in estimates if each.role == "parameter"]
     names = [name for each in parameters for name in each.names] or [""]
     rhat, bulk, tail = (
-        np.concatenate([each.columns[column] for each in parameters] or [[np.nan]])
+        np.concatenate([each.columns[column] for each in parameters] or [np.array([np.nan])])
         for column in ("rhat", "ess_bulk", "ess_tail")
     )
     worst_rhat, least_bulk, least_tail = (
@@ -104,7 +98,8 @@ def assess(suite: Suite, draws: Draws, estimates: Sequence[Estimates]) -> tuple[
 
     divergent, depth = sampler_column("divergent__"), sampler_column("treedepth__")
     divergences = None if divergent is None else int(np.nansum(divergent))
-    problems, notes = [], []
+    problems: list[str] = []
+    notes: list[str] = []
     if worst_rhat > MAX_RHAT:
         problems.append(
             f"The chains disagree: R-hat is {worst_rhat:.3f} for {names[np.nanargmax(rhat)]}, above {MAX_RHAT}. "
@@ -119,13 +114,7 @@ def assess(suite: Suite, draws: Draws, estimates: Sequence[Estimates]) -> tuple[
         )
     if not problems and min(least_bulk, least_tail) < LOW_ESS / 4:
         slowest = names[np.nanargmin(np.fmin(bulk, tail))]
-        notes.append(
-            f"{slowest} has only {min(least_bulk, least_tail):.0f} effective draws. Raise `sampler.draws`."
-        )
-    if depth is not None and suite.max_treedepth and (capped := np.mean(depth >= suite.max_treedepth)) > 0.01:
-        notes.append(
-            f"{share(capped)} of transitions reached `sampler.max_treedepth`, so sampling is inefficient."
-        )
-    return Health(
-        draws.chains, draws.count, worst_rhat, least_bulk, least_tail, divergences, tuple(problems)
-    ), notes
+        notes.append(f"{slowest} has only {min(least_bulk, least_tail):.0f} effective draws. Raise `sampler.draws`.")
+    if depth is not None and suite.max_treedepth and (capped := float(np.mean(depth >= suite.max_treedepth))) > 0.01:
+        notes.append(f"{share(capped)} of transitions reached `sampler.max_treedepth`, so sampling is inefficient.")
+    return Health(draws.chains, draws.count, worst_rhat, least_bulk, least_tail, divergences, tuple(problems)), notes

@@ -34,14 +34,10 @@ class Examination:
     evidence: Evidence  # valid while the draws and the folder are
 
 
-def examine(
-    name: str, suite: Suite, draws: Draws, workers: Workers, folder: Path, plots: bool
-) -> Examination:
+def examine(name: str, suite: Suite, draws: Draws, workers: Workers, folder: Path, plots: bool) -> Examination:
     evidence = open_evidence(suite, draws, workers, folder)
     evidence = replace(evidence, kinds=judge_kinds(suite, evidence))
-    checks = [
-        each for each in suite.checks if not each.default_for or each.default_for in evidence.kinds.items()
-    ]
+    checks = [each for each in suite.checks if not each.default_for or each.default_for in evidence.kinds.items()]
     plotted = [check for request in suite.plots if plots for check in request.statistics]
     wanted = [*checks, *suite.quantities, *plotted]
     evidence, pointwise = survey(suite, evidence, sources_of(wanted), workers, folder)
@@ -56,11 +52,7 @@ def examine(
         if suite.variables[variable].block != "generated quantities"
     ]
     comparisons = mark_redundant(compare(statistics, draws.chains, workers), statistics, parameters)
-    ran = [
-        (check, each)
-        for check, each in zip(checks, comparisons)
-        if _is_worth_keeping(check, each, draws.count)
-    ]
+    ran = [(check, each) for check, each in zip(checks, comparisons) if _is_worth_keeping(check, each, draws.count)]
     comparisons = [each for _, each in ran]
     loo, pointwise, loo_notes = cross_validate(suite, evidence, pointwise, workers)
 
@@ -99,11 +91,7 @@ def examine(
 
 def _is_worth_keeping(check: Check, comparison: Comparison, draws: int) -> bool:
     """Nobody asked for a default check, so one that these data leave undefined is dropped."""
-    return (
-        not check.default_for
-        or draws < MIN_DEFINED
-        or not np.isnan(comparison.result.columns["p_value"]).all()
-    )
+    return not check.default_for or draws < MIN_DEFINED or not np.isnan(comparison.result.columns["p_value"]).all()
 
 
 def _bounds_notes(pointwise: Mapping[str, Pointwise]) -> Iterator[str]:

@@ -42,9 +42,7 @@ def cross_validate(
         if evidence.replicates[name].shape == log_lik.shape
     }
     task = partial(_loo_slab, log_lik, evidence.draws.chains, matched)
-    slabs = workers.map(
-        task, blocks(log_lik.size, log_lik.count, SLAB_VALUES // 4), "Cross-validating", small=True
-    )
+    slabs = workers.map(task, blocks(log_lik.size, log_lik.count, SLAB_VALUES // 4), "Cross-validating", small=True)
     if not all(slabs):
         return None, dict(pointwise), ["`log_lik` is not finite in every draw, so LOO was skipped."]
     found = joined(slabs, log_lik.shape)
@@ -53,25 +51,19 @@ def cross_validate(
     notes = (
         [
             f"Pareto k is above {limit:.2g} for {high:,} of {log_lik.size:,} observations (the largest is "
-            f"{np.nanmax(found['pareto_k']):.2f}). They sway the fit too much for their LOO-PIT and elpd to be trusted; "
-            "see pointwise.csv."
+            f"{np.nanmax(found['pareto_k']):.2f}). They sway the fit too much for their LOO-PIT and elpd to be "
+            "trusted; see pointwise.csv."
         ]
         if high
         else []
     )
     extended = {
-        name: replace(
-            each, columns={**each.columns, "loo_pit": found[f"pit {name}"], "pareto_k": found["pareto_k"]}
-        )
+        name: replace(each, columns={**each.columns, "loo_pit": found[f"pit {name}"], "pareto_k": found["pareto_k"]})
         for name, each in pointwise.items()
         if name in matched
     }
     data_key = digest(log_lik.size, *(suite.outcomes[name].values.tobytes() for name in pointwise))
-    return (
-        Loo(found["elpd"].ravel(), float(found["p_loo"].sum()), high, data_key),
-        {**pointwise, **extended},
-        notes,
-    )
+    return (Loo(found["elpd"].ravel(), float(found["p_loo"].sum()), high, data_key), {**pointwise, **extended}, notes)
 
 
 def _loo_slab(
@@ -85,10 +77,6 @@ def _loo_slab(
     part = slice(elements.start, elements.stop)
     for name, (field, observed, uniform) in outcomes.items():
         replicates = field.elements(elements)
-        below, ties = (
-            inner(loo.weights, compare(replicates, observed[part, None])) for compare in (np.less, np.equal)
-        )
-        found[f"pit {name}"] = randomised_pit(
-            below * field.count, ties * field.count, field.count, uniform[part]
-        )
+        below, ties = (inner(loo.weights, compare(replicates, observed[part, None])) for compare in (np.less, np.equal))
+        found[f"pit {name}"] = randomised_pit(below * field.count, ties * field.count, field.count, uniform[part])
     return found

@@ -27,13 +27,7 @@ class FitNames(DataNames):
         mode: Mode,
     ) -> None:
         super().__init__(data.table, data.definitions, data.places)
-        self.data, self.inputs, self.variables, self.outcomes, self.mode = (
-            data,
-            inputs,
-            variables,
-            outcomes,
-            mode,
-        )
+        self.data, self.inputs, self.variables, self.outcomes, self.mode = (data, inputs, variables, outcomes, mode)
         self._by_alias = {alias: each for each in outcomes.values() for alias in each.aliases}
         self._by_input = {each.input: each for each in outcomes.values() if each.input}
         self._raw = {column: each for each in outcomes.values() for column in each.raw_columns}
@@ -83,9 +77,7 @@ class FitNames(DataNames):
         if form == "observed":
             return self._observed.compile(argument)
         return (
-            self.stan(argument.name)
-            if form == "stan" and isinstance(argument, Name)
-            else super().form(form, argument)
+            self.stan(argument.name) if form == "stan" and isinstance(argument, Name) else super().form(form, argument)
         )
 
     def outcome(self, outcome: Outcome) -> Term:
@@ -158,9 +150,7 @@ class FitNames(DataNames):
         """Dropping rows for a check's sake would change the fit, so a missing value is an error."""
         tested = {part.column for each in term.walk() if each.calls("is_na") for part in each.walk()}
         used = dict.fromkeys(part.column for part in term.walk() if part.column and part.column not in tested)
-        self.refuse_missing(
-            used, "Fill it in, filter the row out with `where`, or test it here with is_na()."
-        )
+        self.refuse_missing(used, "Fill it in, filter the row out with `where`, or test it here with is_na().")
 
     def refuse_misaligned(self, term: Term, outcomes: Iterable[str], grouped: bool = False) -> None:
         """Entry i of a subset or reordered outcome is no longer row i of the table."""

@@ -17,9 +17,7 @@ def default_replicates(candidates: Iterable[str], variables: Mapping[str, Variab
     generated = [name for name, each in variables.items() if each.block in ("generated quantities", "draws")]
     found: dict[str, Node] = {name: Name(f"{name}_rep") for name in candidates if f"{name}_rep" in generated}
     if not found:
-        has = (
-            f"The fit generates {listing(generated, 12)}." if generated else "The program generates nothing."
-        )
+        has = f"The fit generates {listing(generated, 12)}." if generated else "The program generates nothing."
         raise InputError(
             f"no input `v` has a generated quantity `v_rep`, so there is nothing to check. {has} Name the pair "
             "under `outcomes`, as in `y: y_sim`, or draw the replicate there, as in `y: normal_rng(mu, sigma)`."
@@ -58,17 +56,11 @@ def _outcome(
 ) -> Outcome:
     place = names.places.of("outcomes", key)
     bound = (
-        key
-        if key in inputs
-        else next((name for name, each in inputs.items() if key in aliases_of(each.term)), None)
+        key if key in inputs else next((name for name, each in inputs.items() if key in aliases_of(each.term)), None)
     )
     if bound:
         term, observed = inputs[bound].term, inputs[bound].value
-    elif (
-        key in names.definitions
-        or key in names.table.names
-        or (key not in variables and names.table.by_case(key))
-    ):
+    elif key in names.definitions or key in names.table.names or (key not in variables and names.table.by_case(key)):
         term = names.definition(key) if key in names.definitions else names.column(key)
         names.refuse_missing(_value_columns(term), "Fill it in, or filter the row out with `where`.")
         observed = term.value
@@ -76,34 +68,26 @@ def _outcome(
         return Outcome(key, place, None)
     else:
         known = [*inputs, *names.known_names(), *variables]
-        raise InputError(
-            f"`{key}` is no input, definition, column or generated quantity. {suggestion(key, known)}"
-        )
+        raise InputError(f"`{key}` is no input, definition, column or generated quantity. {suggestion(key, known)}")
     if observed is None or not observed.size:
         raise InputError(f"`{key}` has no numbers to check.")
     if not (finite := np.isfinite(observed.numbers[0])).all():
         first = int(np.argwhere(np.atleast_1d(~finite))[0, 0])
         where = f"entry {first + 1}" if observed.rows is None else names.table.row_place(observed.rows[first])
-        raise InputError(
-            f"{where}: the observed `{key}` is missing or infinite. Correct it, or leave it out."
-        )
+        raise InputError(f"{where}: the observed `{key}` is missing or infinite. Correct it, or leave it out.")
 
     aliases = aliases_of(term)
-    if (
-        term is None
-        and key in names.table.names
-        and np.array_equal(names.table.column(key).data, observed.data)
-    ):
+    if term is None and key in names.table.names and np.array_equal(names.table.column(key).data, observed.data):
         aliases = {key}
     raw = set(_value_columns(term)) | {
         column for each in inputs.values() for column in _complements(each.term, aliases)
     }
-    bounds = [None, None]
+    lower = upper = None
     if declaration := declarations.get(bound or ""):
         found = (StanScalars(inputs).value(text) for text in (declaration.lower, declaration.upper))
-        bounds = [each.numbers[0] if each and each.shape in ((), observed.shape) else None for each in found]  # type: ignore[misc]
+        lower, upper = (each.numbers[0] if each and each.shape in ((), observed.shape) else None for each in found)
     observed = replace(observed, data=observed.numbers, logical=False)
-    return Outcome(key, place, observed, bound, frozenset(aliases), frozenset(raw), *bounds)
+    return Outcome(key, place, observed, bound, frozenset(aliases), frozenset(raw), lower, upper)
 
 
 def aliases_of(term: Term | None) -> set[str]:

@@ -15,7 +15,7 @@ from ppc_cli.data.binding import Input, column_names
 from ppc_cli.data.names import DataNames
 from ppc_cli.engine.program import Program
 from ppc_cli.errors import InputError
-from ppc_cli.expr import Node, describe_shape, parse
+from ppc_cli.expr import Node, Term, describe_shape, parse
 
 
 def plan_suite(
@@ -29,26 +29,21 @@ def plan_suite(
 ) -> Suite:
     outcomes = find_outcomes(replicates, inputs, program.declared("data") if program else {}, variables, data)
     observed = FitNames(data, inputs, variables, outcomes, "observed")
-    with_replicates = {
-        name: _with_replicate(each, replicates[name], observed) for name, each in outcomes.items()
-    }
+    with_replicates = {name: _with_replicate(each, replicates[name], observed) for name, each in outcomes.items()}
     names = FitNames(data, inputs, variables, with_replicates, "tested")
     entries = config.file.discrepancies
-    checks = (
-        default_checks(names)
-        if entries is None
-        else compile_checks(entries, names, config.folder, model.gate)
-    )
+    checks = default_checks(names) if entries is None else compile_checks(entries, names, config.folder, model.gate)
     observed.spread = None
+    quantities = tuple(_quantity(name, text, observed) for name, text in model.quantities.items())
+    labels = _coefficient_labels(program, inputs) if program else {}
     return Suite(
         outcomes=with_replicates,
         checks=tuple(checks),
-        quantities=tuple(_quantity(name, text, observed) for name, text in model.quantities.items()),
+        quantities=quantities,
         plots=tuple(compile_plots(config.file.plots, names)),
         variables=variables,
-        labels=_coefficient_labels(program, inputs) if program else {},
-        is_ordinal=program is not None
-        and ("ordered_logistic" in program.text or "ordered_probit" in program.text),
+        labels=labels | {each.name: _inherited_labels(each.statistic, labels) for each in quantities},
+        is_ordinal=program is not None and ("ordered_logistic" in program.text or "ordered_probit" in program.text),
         seed=model.sampler.seed,
         alpha=config.file.alpha,
         gate=model.gate,
@@ -111,3 +106,12 @@ def _coefficient_labels(program: Program, inputs: Mapping[str, Input]) -> dict[s
         for each in program.declarations
         if each.block != "data" and len(each.sizes) == 1 and len(widths.get(each.sizes[0], ())) == 1
     }
+
+
+def _inherited_labels(term: object, labels: Mapping[str, list[str]]) -> list[str]:
+    """Entry i of `beta1 - beta2` or `exp(beta)` belongs to the same predictor as entry i of its parts."""
+    assert isinstance(term, Term)
+    calls = [part.function for part in term.walk() if part.function and part.value is None]
+    found = {tuple(labels.get(source.name, ())) for source in term.sources()}
+    is_elementwise = all(call.kind in ("Operators", "Elementwise") and call.keeps_rows for call in calls)
+    return list(found.pop()) if is_elementwise and len(found) == 1 else []

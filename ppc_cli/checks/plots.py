@@ -43,9 +43,7 @@ def _requests(entry: Plot, place: str, names: FitNames) -> list[PlotRequest]:
     needed, allowed = OPTIONS[entry.kind]
     given = entry.model_fields_set - {"kind", "name"}
     if lacking := sorted(needed - given):
-        raise InputError(
-            f"a `{entry.kind}` figure needs {' and '.join(f'`{option}`' for option in lacking)}."
-        )
+        raise InputError(f"a `{entry.kind}` figure needs {' and '.join(f'`{option}`' for option in lacking)}.")
     if extra := sorted(given - needed - allowed):
         raise InputError(
             f"a `{entry.kind}` figure has no `{extra[0]}`. It takes {listing(sorted(needed | allowed | {'name'}))}."
@@ -59,18 +57,12 @@ def _requests(entry: Plot, place: str, names: FitNames) -> list[PlotRequest]:
     for outcome in outcomes:
         by = compile_by(entry.by, names, [outcome.name])
         if by and len(by.labels) > MAX_PANELS:
-            raise InputError(
-                f"`by` gives {len(by.labels):,} panels, and the limit is {MAX_PANELS}. Use cut()."
-            )
+            raise InputError(f"`by` gives {len(by.labels):,} panels, and the limit is {MAX_PANELS}. Use cut().")
         texts = {option: text for option in ("x", "y", "event") if (text := getattr(entry, option))}
-        values = {
-            option: (text, _along_rows(option, text, entry, outcome, names)) for option, text in texts.items()
-        }
+        values = {option: _along_rows(option, text, entry, outcome, names) for option, text in texts.items()}
         usual = "-".join([entry.kind, outcome.name, *(["by", *entry.by] if entry.by else [])])
         name = f"{entry.name}-{outcome.name}" if entry.name and len(outcomes) > 1 else entry.name or usual
-        requests.append(
-            PlotRequest(entry.kind, name, place, outcome.name, by, values, ordinal=bool(entry.ordinal))
-        )
+        requests.append(PlotRequest(entry.kind, name, place, outcome.name, by, values, ordinal=bool(entry.ordinal)))
     return requests
 
 
@@ -84,9 +76,7 @@ def _outcomes(entry: Plot, names: FitNames) -> list[Outcome]:
             )
     reasons = {each.name: _unsuitable(entry.kind, each) for each in chosen}
     if all(reasons.values()):
-        raise InputError(
-            f"a `{entry.kind}` figure does not suit `{chosen[0].name}`: {reasons[chosen[0].name]}"
-        )
+        raise InputError(f"a `{entry.kind}` figure does not suit `{chosen[0].name}`: {reasons[chosen[0].name]}")
     return [each for each in chosen if not reasons[each.name]]
 
 
@@ -107,7 +97,8 @@ def _unsuitable(plot: str, outcome: Outcome) -> str | None:
     return None
 
 
-def _along_rows(option: str, text: str, entry: Plot, outcome: Outcome, names: FitNames) -> Value:
+def _along_rows(option: str, text: str, entry: Plot, outcome: Outcome, names: FitNames) -> tuple[str, Value]:
+    """An option's label and values."""
     term = names.in_mode("constant").compile(parse(text))
     if term.value is None:
         raise InputError(f"`{option}: {text}` uses the fit. Give a column, or an expression of the data.")
@@ -124,7 +115,7 @@ def _along_rows(option: str, text: str, entry: Plot, outcome: Outcome, names: Fi
         raise InputError(f"`{option}: {text}` has values that are not finite.")
     if option == "event" and not np.isin(value.numbers, (0, 1)).all():
         raise InputError(f"`event: {text}` must be 1 for an event and 0 if censored, as in `status == 2`.")
-    return value
+    return term.column or text, value
 
 
 def _statistic(text: str, place: str, names: FitNames) -> Check:

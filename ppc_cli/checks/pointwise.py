@@ -35,9 +35,7 @@ def flat(values: Array, shape: tuple[int, ...]) -> Array:
 
 
 def tie_breakers(suite: Suite, outcome: Outcome) -> Array:
-    return np.random.default_rng([suite.seed, 1, list(suite.outcomes).index(outcome.name)]).random(
-        outcome.values.size
-    )
+    return np.random.default_rng([suite.seed, 1, list(suite.outcomes).index(outcome.name)]).random(outcome.values.size)
 
 
 @dataclass(frozen=True)
@@ -93,9 +91,7 @@ class _Survey:
             flat(np.array(limit if bound is None else bound), self.replicates.shape)[part]
             for bound, limit in ((self.outcome.lower, -np.inf), (self.outcome.upper, np.inf))
         )
-        above = np.where(
-            np.isinf(upper), 0, ordered.shape[1] - _count_below(ordered, np.nextafter(upper, np.inf))
-        )
+        above = np.where(np.isinf(upper), 0, ordered.shape[1] - _count_below(ordered, np.nextafter(upper, np.inf)))
         return (_count_below(ordered, lower) + above) / ordered.shape[1]
 
 
@@ -105,9 +101,7 @@ def _count_below(ordered: Array, limits: Array) -> Array:
     below = np.zeros(len(ordered), int)
     for bit in reversed(range(count.bit_length())):
         trial = below + (1 << bit)
-        below = np.where(
-            (trial <= count) & (ordered[rows, np.minimum(trial, count) - 1] < limits), trial, below
-        )
+        below = np.where((trial <= count) & (ordered[rows, np.minimum(trial, count) - 1] < limits), trial, below)
     return below
 
 
@@ -115,11 +109,10 @@ def survey(
     suite: Suite, evidence: Evidence, needed: Collection[Source], workers: Workers, folder: Path
 ) -> tuple[Evidence, dict[str, Pointwise]]:
     """Also completes the evidence with the residuals in `needed`. Raises if any replicate failed."""
-    residuals, fixed, pointwise = {}, {}, {}
+    fixed: dict[Source, Value] = {}
+    residuals, pointwise = {}, {}
     parameters = sum(
-        evidence.draws.fields[name].size
-        for name, each in suite.variables.items()
-        if each.block == "parameters"
+        evidence.draws.fields[name].size for name, each in suite.variables.items() if each.block == "parameters"
     )
     for position, (name, outcome) in enumerate(suite.outcomes.items()):
         field, kind = evidence.replicates[name], evidence.kinds.get(name)
@@ -164,16 +157,12 @@ def survey(
 def _unknown_parameters(suite: Suite, evidence: Evidence) -> int:
     """Without a program, any variable that is smaller than the data may be a parameter."""
     largest = max(field.size for field in evidence.replicates.values())
-    sizes = (
-        evidence.draws.fields[name].size for name, each in suite.variables.items() if each.block == "draws"
-    )
+    sizes = (evidence.draws.fields[name].size for name, each in suite.variables.items() if each.block == "draws")
     return sum(size for size in sizes if size < largest)
 
 
 def joined(slabs: list[dict[str, Array]], shape: tuple[int, ...]) -> dict[str, Array]:
-    return {
-        name: np.concatenate([slab[name] for slab in slabs]).reshape(shape, order="F") for name in slabs[0]
-    }
+    return {name: np.concatenate([slab[name] for slab in slabs]).reshape(shape, order="F") for name in slabs[0]}
 
 
 @np.errstate(all="ignore")

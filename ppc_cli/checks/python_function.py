@@ -90,13 +90,9 @@ class PythonFunction:
 
         def call(draw: int, members: Array | None) -> Array:
             nonlocal varies
-            y = {
-                name: np.array(_handed_over(each[draw % len(each)], members, count))
-                for name, each in tested.items()
-            }
+            y = {name: np.array(_handed_over(each[draw % len(each)], members, count)) for name, each in tested.items()}
             params = _Lazy(
-                self.parameters,
-                lambda name: _handed_over(block.read(Source("stan", name)).data[draw], members, count),
+                self.parameters, lambda name: _handed_over(block.read(Source("stan", name)).data[draw], members, count)
             )
             columns = _Lazy(data, lambda name: _handed_over(data[name], members, count))
             result = self._call(y[self.outcomes[0]] if len(y) == 1 else y, columns, params)
@@ -104,9 +100,7 @@ class PythonFunction:
             return result
 
         results = [[call(0, members) for members in groups]]
-        results += [
-            [call(draw, members) for members in groups] for draw in range(1, block.size if varies else 1)
-        ]
+        results += [[call(draw, members) for members in groups] for draw in range(1, block.size if varies else 1)]
         if len({result.shape for draw in results for result in draw}) > 1:
             raise InputError(f"{self.name}() must return the same number of values each time.")
         return np.array(results) if by else np.array(results)[:, 0]
@@ -137,20 +131,14 @@ class PythonFunction:
                 raise TypeError
             return result.astype(float)
         except (TypeError, ValueError):
-            raise InputError(
-                f"{self.name}() returned {returned!r:.80}. Return a number or a vector."
-            ) from None
+            raise InputError(f"{self.name}() returned {returned!r:.80}. Return a number or a vector.") from None
 
     def _guarded(self, function: Callable[..., Any], *args: Any) -> Any:
         try:
             with np.errstate(all="ignore"):
                 return function(*args)
         except (Exception, SystemExit) as error:
-            own = [
-                frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.path
-            ]
+            own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.path]
             where = f", line {own[-1].lineno}" if own else ""
             hint = "" if own else f" It is called as {self.name}(y, data, params)."
-            raise InputError(
-                f"{Path(self.path).name}{where}: {type(error).__name__}: {error}.{hint}"
-            ) from None
+            raise InputError(f"{Path(self.path).name}{where}: {type(error).__name__}: {error}.{hint}") from None

@@ -15,22 +15,16 @@ def rehearse(
     term: Term, outcomes: Mapping[str, Outcome], variables: Mapping[str, Variable], by: Grouping | None = None
 ) -> Array | None:
     """The term's value for the observed data, or None if only a fit can tell its shape."""
-    stand_ins = {source: _stand_in(source, outcomes, variables) for source in term.sources()}
+    stand_ins = {source: value for source in term.sources() if (value := _stand_in(source, outcomes, variables))}
     subscripts = [subscript for part in term.walk() if part.calls("[") for subscript in part.args[1:]]
-    picked_by_fit = any(
-        source.kind not in ("outcome", "observed") for each in subscripts for source in each.sources()
-    )
-    if picked_by_fit or None in stand_ins.values():
+    picked_by_fit = any(source.kind not in ("outcome", "observed") for each in subscripts for source in each.sources())
+    if picked_by_fit or len(stand_ins) < len(term.sources()):
         return None
-    block = Block(
-        1, lambda _, source: stand_ins[source], np.random.default_rng(0) if term.is_random else None
-    )  # type: ignore[arg-type,return-value]
+    block = Block(1, lambda _, source: stand_ins[source], np.random.default_rng(0) if term.is_random else None)
     return evaluate_draws(term, block, by)[0]
 
 
-def _stand_in(
-    source: Source, outcomes: Mapping[str, Outcome], variables: Mapping[str, Variable]
-) -> Value | None:
+def _stand_in(source: Source, outcomes: Mapping[str, Outcome], variables: Mapping[str, Variable]) -> Value | None:
     if source.kind == "parameter_share":
         return Value.of(0)
     if source.kind != "stan" and (observed := outcomes[source.name].observed) is not None:
@@ -39,6 +33,4 @@ def _stand_in(
     shape = tuple(size for size in variable.shape if size is not None and size >= 0)
     if len(shape) < len(variable.shape) or (size := math.prod(shape)) > _MOST_VALUES:
         return None
-    return Value.of(
-        np.ones(shape) if variable.is_int else (np.arange(1, size + 1) / (size + 1)).reshape(shape)
-    )
+    return Value.of(np.ones(shape) if variable.is_int else (np.arange(1, size + 1) / (size + 1)).reshape(shape))

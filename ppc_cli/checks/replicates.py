@@ -35,9 +35,7 @@ def open_evidence(suite: Suite, draws: Draws, workers: Workers, folder: Path) ->
         if outcome.replicate_variable:
             replicates[name] = replace(draws.fields[outcome.replicate_variable], shape=observed[name].shape)
         else:
-            replicates[name] = Field.create(
-                folder / f"replicate-{position}", draws.count, observed[name].shape
-            )
+            replicates[name] = Field.create(folder / f"replicate-{position}", draws.count, observed[name].shape)
             computed[name] = (outcome.replicate, replicates[name])
     if computed:
         sources = [source for term, _ in computed.values() for source in term.sources()]
@@ -50,9 +48,7 @@ def _block(evidence: Evidence, seed: int, draws: range) -> Block:
     return evidence.block(draws, replicated=False, rng=np.random.default_rng([seed, 0, draws.start]))
 
 
-def _write_replicates(
-    evidence: Evidence, seed: int, terms: Mapping[str, tuple[Term, Field]], draws: range
-) -> None:
+def _write_replicates(evidence: Evidence, seed: int, terms: Mapping[str, tuple[Term, Field]], draws: range) -> None:
     block = _block(evidence, seed, draws)
     for name, (term, field) in terms.items():
         values = evaluate_draws(term, block)
@@ -80,11 +76,7 @@ def refuse_failed(outcome: Outcome, failed: Array, evidence: Evidence) -> None:
     if not failed.any():
         return
     values = evidence.replicates[outcome.name].draw(int(np.argmax(failed)))
-    symptom = (
-        "NaN or unassigned"
-        if np.isnan(values).any()
-        else f"negative ({values.min():g}), which marks an overflow"
-    )
+    symptom = "NaN or unassigned" if np.isnan(values).any() else f"negative ({values.min():g}), which marks an overflow"
     reason = "".join(f"\n    {message}" for message in evidence.draws.messages)
     raise FitError(
         f"in {int(failed.sum()):,} of {len(failed):,} draws, the replicate `{outcome.replicate.text}` failed: it is "

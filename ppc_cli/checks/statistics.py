@@ -44,12 +44,7 @@ class Statistic:
 
 
 def sources_of(checks: Sequence[Check]) -> list[Source]:
-    return [
-        source
-        for check in checks
-        if isinstance(check.statistic, Term)
-        for source in check.statistic.sources()
-    ]
+    return [source for check in checks if isinstance(check.statistic, Term) for source in check.statistic.sources()]
 
 
 def compute(checks: Sequence[Check], evidence: Evidence, workers: Workers, folder: Path) -> list[Statistic]:
@@ -57,8 +52,7 @@ def compute(checks: Sequence[Check], evidence: Evidence, workers: Workers, folde
         return []
     statistics = workers.call(partial(_prepare, evidence, folder), checks)
     draws = blocks(
-        evidence.draws.count,
-        max([evidence.width(sources_of(checks)), *(s.replicated.size for s in statistics)]),
+        evidence.draws.count, max([evidence.width(sources_of(checks)), *(s.replicated.size for s in statistics)])
     )
     workers.map(partial(_fill, evidence, statistics), draws, "Checking", small=True)
     return statistics
@@ -85,9 +79,7 @@ def _prepare(evidence: Evidence, folder: Path, checks: Sequence[Check]) -> list[
         elif block.varies:
             observed = Field.create(folder / f"observed-{position}", count, values.shape[1:])
         statistics.append(
-            Statistic(
-                check, Field.create(folder / f"statistic-{position}", count, values.shape[1:]), observed
-            )
+            Statistic(check, Field.create(folder / f"statistic-{position}", count, values.shape[1:]), observed)
         )
     return statistics
 

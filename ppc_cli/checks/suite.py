@@ -53,9 +53,7 @@ class Outcome:
         low, high = values.min(), values.max()
         if low >= 0 and high <= 1:
             return "binary"
-        return (
-            "categorical" if low >= 1 and high <= max(MAX_CATEGORIES, self.observed.levels or 0) else "count"
-        )
+        return "categorical" if low >= 1 and high <= max(MAX_CATEGORIES, self.observed.levels or 0) else "count"
 
     def possible_kinds(self) -> tuple[Kind, ...]:
         """What the replicates may yet make of it."""

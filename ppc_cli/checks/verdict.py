@@ -57,9 +57,7 @@ def _verdicts(columns: dict[str, Array], own_p: Array | None, alpha: float) -> A
     )
 
 
-def caveats(
-    suite: Suite, comparisons: Sequence[Comparison], kinds: Sequence[Kind], draws: int
-) -> Iterator[str]:
+def caveats(suite: Suite, comparisons: Sequence[Comparison], kinds: Sequence[Kind], draws: int) -> Iterator[str]:
     results = [each.result for each in comparisons]
     if redundant := [f"`{each.result.name}`" for each in comparisons if each.cannot_fail]:
         yield (
@@ -70,14 +68,13 @@ def caveats(
         columns = result.columns
         usable = ~np.isnan(columns["p_value"])
         if (worst := columns["undefined"][usable].max(initial=0) / draws) > 0.1:
-            yield f"`{result.name}` is undefined in {'up to ' * (len(usable) > 1)}{share(worst)} of the draws, which were left out."
+            amount = "up to " * (len(usable) > 1) + share(worst)
+            yield f"`{result.name}` is undefined in {amount} of the draws, which were left out."
         if usable.any() and ((columns["p_ge"] == 1) & (columns["p_le"] == 1))[usable].all():
             yield f"`{result.name}` is the same for the data and every replicate, so it tests nothing."
-    slow = [
-        f"`{each.name}`" for each in results if np.fmin.reduce(each.columns["ess"]) < min(LOW_ESS, draws / 2)
-    ]
+    slow = [f"`{each.name}`" for each in results if np.fmin.reduce(each.columns["ess"]) < min(LOW_ESS, draws / 2)]
     if slow:
         yield f"{listing(slow)}: under {LOW_ESS} effective draws, so false alarms are likelier. Raise `sampler.draws`."
     gating = sum(result.gate for result in results)
     if gating and max(gating, 2) / (draws + 1) > suite.alpha:
-        yield f"{draws:,} draws are too few for {gating} checks to reach alpha = {suite.alpha:g}. Raise `sampler.draws`."
+        yield f"{draws:,} draws are too few for {gating} checks to reach alpha. Raise `sampler.draws`."

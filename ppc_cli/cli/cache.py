@@ -7,10 +7,7 @@ from ppc_cli.cli import guard
 @click.option("--clear", is_flag=True, help="Remove the fits.")
 @click.option("--all", "everything", is_flag=True, help="With --clear, remove the builds too.")
 @click.option(
-    "--prune",
-    type=click.FloatRange(0),
-    metavar="GB",
-    help="Drop the least recently used fits, down to this size.",
+    "--prune", type=click.FloatRange(0), metavar="GB", help="Drop the least recently used fits, down to this size."
 )
 def command(clear: bool, everything: bool, prune: float | None) -> None:
     """Show or clear the cache.
@@ -29,7 +26,5 @@ def command(clear: bool, everything: bool, prune: float | None) -> None:
     for kind, cap in (("fits", f" (the cap is {cache.limit() / 1e9:g} GB)"), ("builds", "")):
         sizes = [size for _, size in cache.entries(kind)]
         lines.append(f"{kind.capitalize()}: {len(sizes):,}, {sum(sizes) / 1e6:,.1f} MB{cap}")
-    lines.append(
-        f"Toolchains: {', '.join(sorted(path.name for path in cache.area('toolchains').iterdir())) or 'none'}"
-    )
+    lines.append(f"Toolchains: {', '.join(sorted(path.name for path in cache.area('toolchains').iterdir())) or 'none'}")
     guard.show("\n".join(lines) + "\n")

@@ -12,12 +12,7 @@ from ppc_cli.cli.options import config_options, jobs_option, open_pool
 @config_options
 @jobs_option
 def command(
-    config: str,
-    target: Path,
-    model: str | None,
-    data: str | None,
-    settings: tuple[str, ...],
-    jobs: int | None,
+    config: str, target: Path, model: str | None, data: str | None, settings: tuple[str, ...], jobs: int | None
 ) -> None:
     """Write a config's fit as NetCDF, for ArviZ.
 

@@ -14,9 +14,7 @@ def command(name: str | None, markdown: bool) -> None:
     from ppc_cli.expr import FUNCTIONS
     from ppc_cli.expr.term import FORMS
 
-    entries = {
-        key: (each.kind, each.signature, each.doc) for key, each in FUNCTIONS.items() if key.isidentifier()
-    }
+    entries = {key: (each.kind, each.signature, each.doc) for key, each in FUNCTIONS.items() if key.isidentifier()}
     entries |= {key: ("Names", f"{key}(x)", doc) for key, doc in FORMS.items()}
     if name and name not in entries:
         raise InputError(f"there is no function `{name}`. {suggestion(name, entries, 'functions')}")

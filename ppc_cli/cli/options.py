@@ -25,25 +25,17 @@ def config_options(command: Callable[..., Any]) -> Callable[..., Any]:
         click.option("-v", "--verbose", help="Say more on standard error.", **level),  # type: ignore[arg-type]
         click.option("-q", "--quiet", help="Print only results and errors.", **level),  # type: ignore[arg-type]
         click.option(
-            "--set",
-            "settings",
-            metavar="KEY=VALUE",
-            multiple=True,
-            help="Override a key: --set sampler.seed=7.",
+            "--set", "settings", metavar="KEY=VALUE", multiple=True, help="Override a key: --set sampler.seed=7."
         ),
         click.option(
-            "--data",
-            type=click.Path(allow_dash=True, readable=False),
-            help="Use this data file; - is standard input.",
+            "--data", type=click.Path(allow_dash=True, readable=False), help="Use this data file; - is standard input."
         ),
     ):
         command = option(command)
     return command
 
 
-configs_argument = click.argument(
-    "configs", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False)
-)
+configs_argument = click.argument("configs", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False))
 jobs_option = click.option(
     "-j", "--jobs", type=click.IntRange(1, 4096), help="Cores to use. By default, all that are allowed."
 )

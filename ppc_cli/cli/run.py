@@ -17,9 +17,7 @@ _CONFIGS_ON_A_CLUSTER = 64
 def _shard(_: Any, __: Any, text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
-    if not (found := re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)) or not 1 <= int(found[1]) <= int(
-        found[2]
-    ):
+    if not (found := re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)) or not 1 <= int(found[1]) <= int(found[2]):
         raise click.BadParameter("write I/N with I from 1 to N, as in 2/4.")
     return int(found[1]), int(found[2])
 

@@ -41,7 +41,8 @@ def _describe(job: "Job") -> Iterator[str]:
     for model in job.models:
         rows = [[Cell(name), *map(Cell, facts)] for name, facts in model.inputs.items()]
         yield from table_lines(Table(f"{job.name}: {model.name}", ["input", "value", "from"], "<<<", rows))
-        yield f"  Outcomes: {listing(f'{name} against {each.replicate.text}' for name, each in model.suite.outcomes.items())}"
+        pairs = (f"{name} against {each.replicate.text}" for name, each in model.suite.outcomes.items())
+        yield f"  Outcomes: {listing(pairs)}"
         kinds = {(name, each.kind()) for name, each in model.suite.outcomes.items() if each.observed}
         checks = [check for check in model.suite.checks if check.default_for in (None, *kinds)]
         label = (

@@ -72,9 +72,7 @@ def load_config(
         text, _ = decode(raw)
     tree = YamlTree(text, source)
     if not isinstance(tree.content, dict):
-        raise InputError(
-            f"{source}: a config is a mapping with keys such as `data` and `model`. Try `ppc init`."
-        )
+        raise InputError(f"{source}: a config is a mapping with keys such as `data` and `model`. Try `ppc init`.")
     # Keys that start with x- only hold anchors.
     content = {key: value for key, value in tree.content.items() if not key.startswith("x-")}
     lines = {**tree.places, (): source}
@@ -82,9 +80,7 @@ def load_config(
         key, value = _parse_setting(setting)
         lines[_assign(content, key, value)] = f"--set {setting}"
     if data is not None:
-        lines[_assign(content, ["data", "path"], data if data == "-" else str(Path(data).absolute()))] = (
-            "--data"
-        )
+        lines[_assign(content, ["data", "path"], data if data == "-" else str(Path(data).absolute()))] = "--data"
     places = Places(lines)
     try:
         file = ConfigFile.model_validate(content)
@@ -110,9 +106,7 @@ def _assign(content: dict[str, Any], dotted: list[str], value: Any) -> Key:
     for part in dotted:
         if isinstance(parent, list):
             if not (part.isdecimal() and 1 <= int(part) <= len(parent)):
-                raise InputError(
-                    f"--set {'.'.join(dotted)}: `{part}` must be a position from 1 to {len(parent)}."
-                )
+                raise InputError(f"--set {'.'.join(dotted)}: `{part}` must be a position from 1 to {len(parent)}.")
             key.append(int(part) - 1)
             child = parent[int(part) - 1]
         else:
@@ -144,9 +138,7 @@ def _explain(problem: Any, places: Places) -> str:
         choices = problem["ctx"]["expected"].split("'")[1::2]
         message = f"`{given}` is not allowed. {suggestion(str(given), choices, 'choices')}"
     else:
-        message = (
-            f"`{given}` is not allowed: {problem['msg'].replace('Input', 'it', 1).split(', unable')[0]}."
-        )
+        message = f"`{given}` is not allowed: {problem['msg'].replace('Input', 'it', 1).split(', unable')[0]}."
     return f"{places.of(*key)}: {message}"
 
 

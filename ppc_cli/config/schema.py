@@ -74,9 +74,7 @@ OneOrMore = Annotated[
 class Data(Section):
     path: str = _key("A CSV file, relative to the config; `-` is standard input.", ...)
     where: Expression | None = _key("A condition: only the rows that meet it are used.")
-    missing: Literal["error", "drop"] = _key(
-        "What to do with rows that lack a value that feeds an input.", "error"
-    )
+    missing: Literal["error", "drop"] = _key("What to do with rows that lack a value that feeds an input.", "error")
     sep: str | None = _key("The separator, such as `;` or `tab`. Detected by default.")
     decimal: Literal[".", ","] | None = _key("The decimal mark. Detected by default.")
     encoding: str | None = _key("Such as `utf-8` or `latin-2`. UTF-8, UTF-16 and cp1252 are detected.")
@@ -176,9 +174,7 @@ class ConfigFile(_ModelKeys):
     discrepancies: tuple[Annotated[Discrepancy, _short_for("stat", Discrepancy)], ...] | None = _key(
         "The checks. By default, a set that suits the outcome."
     )
-    plots: tuple[Annotated[Plot, _short_for("kind", Plot)], ...] = _key(
-        "Figures beyond the automatic ones.", ()
-    )
+    plots: tuple[Annotated[Plot, _short_for("kind", Plot)], ...] = _key("Figures beyond the automatic ones.", ())
     alpha: float = _key("The level of one model's verdict.", 0.05, gt=0, lt=1)
     calibrate: Annotated[Calibrate | None, BeforeValidator(_switch, bool | Calibrate)] = _key(
         "`true`, or a mapping: calibrated p-values."

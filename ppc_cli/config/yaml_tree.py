@@ -24,9 +24,7 @@ class _Loader(yaml.BaseLoader):
     def compose_node(self, parent: Any, index: Any) -> Any:
         event = self.peek_event()
         if getattr(event, "tag", None) is not None:
-            raise yaml.MarkedYAMLError(
-                problem="YAML reads a leading ! as a tag", problem_mark=event.start_mark
-            )
+            raise yaml.MarkedYAMLError(problem="YAML reads a leading ! as a tag", problem_mark=event.start_mark)
         self.depth += 1
         if self.depth > MAX_DEPTH:
             raise yaml.MarkedYAMLError(problem="this is nested too deep", problem_mark=event.start_mark)

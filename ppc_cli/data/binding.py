@@ -43,18 +43,13 @@ class Input:
 def size_names(declarations: Mapping[str, Declaration]) -> set[str]:
     """The integers that the data block uses as sizes, or as upper bounds of integers."""
     texts = [size for each in declarations.values() for size in each.sizes]
-    texts += [
-        each.upper for each in declarations.values() if each.upper and each.type == "int" and each.sizes
-    ]
+    texts += [each.upper for each in declarations.values() if each.upper and each.type == "int" and each.sizes]
     used = {found[1] for text in texts if (found := _SIZE.fullmatch(text))}
     return {name for name in used if name in declarations and not declarations[name].sizes}
 
 
 def choose_sources(
-    declarations: Mapping[str, Declaration],
-    given: Mapping[str, Any],
-    from_file: Mapping[str, Any],
-    names: DataNames,
+    declarations: Mapping[str, Declaration], given: Mapping[str, Any], from_file: Mapping[str, Any], names: DataNames
 ) -> dict[str, Choice]:
     """Sizes that are left out here are inferred later."""
     places, sizes = names.places, size_names(declarations)
@@ -69,9 +64,7 @@ def choose_sources(
         elif name in names.definitions:
             choices[name] = Choice(f"the definition {name}", Name(name), place)
         elif (
-            name not in sizes
-            and (column := names.table.find(name))
-            and (column == name or column not in declarations)
+            name not in sizes and (column := names.table.find(name)) and (column == name or column not in declarations)
         ):
             node = Call("column", (Name(name),), Name(column).text, 2)
             choices[name] = Choice(f"the column {column}", node, place, declaration.default is not None)
@@ -136,14 +129,8 @@ class Binder:
         if choice.node is None:
             value = _along_table(listed_value(choice.content), self._names)
         else:
-            is_own_definition = (
-                choice.node == Name(declaration.name) and declaration.name in self._names.definitions
-            )
-            term = (
-                self._names.definition(declaration.name)
-                if is_own_definition
-                else self._names.compile(choice.node)
-            )
+            is_own_definition = choice.node == Name(declaration.name) and declaration.name in self._names.definitions
+            term = self._names.definition(declaration.name) if is_own_definition else self._names.compile(choice.node)
             value = term.constant
         numbers, rank = value.numbers, len(declaration.sizes)
         if rank == 0 and value.size and (numbers == numbers.flat[0]).all():
@@ -190,9 +177,8 @@ class Binder:
             if bounded
             else f"Add `{first}: ...` under `inputs`. {suggestion(first, self._names.known_names())}"
         )
-        raise InputError(
-            f"{self._names.places.of('inputs')}: nothing gives {listing(f'`{each.text}`' for each in unbound)}. {remedy}"
-        )
+        lacking = listing(f"`{each.text}`" for each in unbound)
+        raise InputError(f"{self._names.places.of('inputs')}: nothing gives {lacking}. {remedy}")
 
     def _cast(self, declaration: Declaration, given: Input) -> Input:
         assert given.value is not None
@@ -202,42 +188,26 @@ class Binder:
         def refuse(wrong: Array, complaint: str) -> None:
             if wrong.any():
                 position = np.unravel_index(np.argmax(wrong), wrong.shape)
-                raise InputError(
-                    f"{self._entry(given.term, value, position)} is {numbers[position]:.15g}, {complaint}"
-                )
+                raise InputError(f"{self._entry(given.term, value, position)} is {numbers[position]:.15g}, {complaint}")
 
         if given.term is not None and any(term.column for term in given.term.walk()):
-            refuse(
-                ~np.isfinite(numbers), "but Stan needs a finite number. Correct the data or the expression."
-            )
+            refuse(~np.isfinite(numbers), "but Stan needs a finite number. Correct the data or the expression.")
         if declaration.type == "int":
             is_whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < 2**31)
-            refuse(
-                ~is_whole,
-                f"but `{declaration.text}` needs whole numbers below 2^31. Correct it, or use round().",
-            )
+            refuse(~is_whole, f"but `{declaration.text}` needs whole numbers below 2^31. Correct it, or use round().")
         for text, is_outside in ((declaration.lower, np.less), (declaration.upper, np.greater)):
             bound = self._scalars.value(text)
             if bound is not None and bound.shape in ((), value.shape):
-                shown = (
-                    f" with {text} = {bound.data.item():g}"
-                    if not bound.shape and text in self._inputs
-                    else ""
-                )
+                shown = f" with {text} = {bound.data.item():g}" if not bound.shape and text in self._inputs else ""
                 hint = " To number groups from 1, use index()." if declaration.lower == "1" else ""
                 refuse(
-                    is_outside(numbers, bound.numbers[0]),
-                    f"outside the bounds of `{declaration.text}`{shown}.{hint}",
+                    is_outside(numbers, bound.numbers[0]), f"outside the bounds of `{declaration.text}`{shown}.{hint}"
                 )
-        return replace(
-            given, value=value, raw=np.asarray(numbers, dtype=int if declaration.type == "int" else float)
-        )
+        return replace(given, value=value, raw=np.asarray(numbers, dtype=int if declaration.type == "int" else float))
 
     def _fit_shape(self, declaration: Declaration, value: Value) -> Value:
         expected = self._scalars.shape(declaration)
-        if len(expected) == len(value.shape) and all(
-            size in (None, own) for size, own in zip(expected, value.shape)
-        ):
+        if len(expected) == len(value.shape) and all(size in (None, own) for size, own in zip(expected, value.shape)):
             return value
         sizes = tuple(size for size in expected if size is not None and size >= 0)
         if len(sizes) == len(expected) and math.prod(sizes) <= _MAX_SPREAD:
@@ -267,9 +237,7 @@ class Binder:
         return f"{place}: `{term.text}`" if term else f"entry {position[0] + 1}"
 
 
-def bind_undeclared(
-    given: Mapping[str, Any], from_file: Mapping[str, Any], names: DataNames
-) -> dict[str, Input]:
+def bind_undeclared(given: Mapping[str, Any], from_file: Mapping[str, Any], names: DataNames) -> dict[str, Input]:
     """Inputs for a fit that came without its program. They only serve as names."""
     inputs = {}
     for name, content in {**from_file, **given}.items():

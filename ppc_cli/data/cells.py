@@ -14,22 +14,7 @@ from ppc_cli.errors import InputError
 from ppc_cli.expr import Array, Value
 
 _MISSING_LABELS = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "\\N"}
-_MISSING_NUMBERS = {
-    "",
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "<na>",
-    "null",
-    "none",
-    "nat",
-    ".",
-    "-",
-    "?",
-    "\\n",
-    "#nv",
-}
+_MISSING_NUMBERS = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "nat", ".", "-", "?", "\\n", "#nv"}
 _TRUTHS = {"true": 1.0, "false": 0.0, "t": 1.0, "f": 0.0}
 _MAX_LABEL = 1000
 _TIME = r"(?:[ T](\d{1,2}):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([AP]M)?Z?)?"
@@ -39,9 +24,7 @@ _DATE = re.compile(rf"(\d{{1,4}})([-/.])(\d{{1,2}})\2(\d{{1,4}}){_TIME}", re.ASC
 def _number_pattern(decimal: str) -> re.Pattern[str]:
     mark, thousands = re.escape(decimal), "[" + {".": ",", ",": "."}[decimal] + " '\u00a0\u202f]"
     whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:{thousands}[0-9]{{3}})+"
-    return re.compile(
-        rf"[-+−]?(?:(?:(?:{whole})(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?)", re.I
-    )
+    return re.compile(rf"[-+−]?(?:(?:(?:{whole})(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:e[-+]?[0-9]+)?|inf(?:inity)?)", re.I)
 
 
 _NUMBER = {decimal: _number_pattern(decimal) for decimal in ".,"}
@@ -70,9 +53,7 @@ class Spellings(Mapping[float, str]):
 def sole_decimal_mark(cells: list[str]) -> str | None:
     """The decimal mark under which more of these cells are numbers, if there is one."""
     distinct = set(cells)
-    counts = {
-        mark: sum(bool(pattern.fullmatch(cell)) for cell in distinct) for mark, pattern in _NUMBER.items()
-    }
+    counts = {mark: sum(bool(pattern.fullmatch(cell)) for cell in distinct) for mark, pattern in _NUMBER.items()}
     return None if counts["."] == counts[","] else max(counts, key=counts.__getitem__)
 
 
@@ -91,17 +72,13 @@ class Cells:
         present = [cell for cell in dict.fromkeys(self.cells) if cell.lower() not in _MISSING_NUMBERS]
         lowered = {cell.lower() for cell in present}
         if lowered and (lowered <= {"true", "false"} or lowered == {"t", "f"}):
-            return self._numbers(
-                self._look_up({cell: _TRUTHS[cell.lower()] for cell in present}), logical=True
-            )
+            return self._numbers(self._look_up({cell: _TRUTHS[cell.lower()] for cell in present}), logical=True)
         if present and (days := self._dates(present)):
             return self._numbers(self._look_up(days), is_date=True)
         decimal = self.options.decimal or sole_decimal_mark(present)
         words = [cell for cell in present if not _NUMBER[decimal or "."].fullmatch(cell)]
         # An identifier of over 15 digits would be rounded into its neighbours.
-        if long := [
-            cell for cell in present if cell.isdecimal() and len(cell) > 15 and float(cell) != int(cell)
-        ]:
+        if long := [cell for cell in present if cell.isdecimal() and len(cell) > 15 and float(cell) != int(cell)]:
             return self._labels(long[0], "has too many digits for a number")
         if words:
             return self._labels(words[0], "is not a number")
@@ -130,9 +107,7 @@ class Cells:
             return "."
         mark = "," if "," in marked else "."
         elsewhere = self.file_decimal()
-        if elsewhere == mark or (
-            mark == "." and (self.separator == "," or (self.separator != ";" and not elsewhere))
-        ):
+        if elsewhere == mark or (mark == "." and (self.separator == "," or (self.separator != ";" and not elsewhere))):
             return mark
         as_thousands, as_decimal = marked.replace(mark, ""), marked.replace(mark, ".")
         raise InputError(
@@ -173,9 +148,7 @@ class Cells:
         meaning = {}
         for cell in dict.fromkeys(self.cells):
             if len(cell) > _MAX_LABEL:
-                raise InputError(
-                    f"{self.place(self.cells.index(cell))}: a label may have {_MAX_LABEL} characters."
-                )
+                raise InputError(f"{self.place(self.cells.index(cell))}: a label may have {_MAX_LABEL} characters.")
             if cell in _MISSING_LABELS and not exact:
                 meaning[cell] = ""
                 continue

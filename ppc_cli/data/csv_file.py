@@ -90,7 +90,8 @@ def _width(row: list[str]) -> int:
 def _read_rows(lines: list[str], first: int, separator: str) -> Grid:
     reader = _reader(lines[first:], separator)
     header = [cell.strip() for cell in next(reader)]
-    rows, ends = [], []
+    rows: list[list[str]] = []
+    ends = []
     for row in reader:
         # In a file of one column, an empty line between values is an empty cell.
         if (row and row[0].strip()) or any(cell.strip() for cell in row) or (len(header) == 1 and rows):
@@ -123,9 +124,7 @@ def _refuse_open_quote(lines: list[str], ends: list[int], separator: str) -> Non
             try:
                 list(_reader(lines[previous:end], separator, strict=True))
             except csv.Error:
-                raise InputError(
-                    f'a quote (") on line {previous + 1} is not closed. Close or remove it.'
-                ) from None
+                raise InputError(f'a quote (") on line {previous + 1} is not closed. Close or remove it.') from None
 
 
 def _has_row_names(header: list[str], rows: list[list[str]], first_line: str) -> bool:

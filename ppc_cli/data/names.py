@@ -38,9 +38,7 @@ class DataNames(Compiler):
         if len(meanings) > 1:
             remedies = {"definition": "rename the definition", "column": f"write column({quote_name(name)})"}
             ways = dict.fromkeys(remedies.get(meaning, f"write stan({name})") for meaning in meanings)
-            raise InputError(
-                f"`{name}` could be the {' or the '.join(meanings)}. To settle it, {' or '.join(ways)}."
-            )
+            raise InputError(f"`{name}` could be the {' or the '.join(meanings)}. To settle it, {' or '.join(ways)}.")
         return self.resolve(name, meanings[0]) if meanings else self.fall_back(name)
 
     def resolve(self, name: str, meaning: str) -> Term:
@@ -56,11 +54,7 @@ class DataNames(Compiler):
     def form(self, form: str, argument: Node) -> Term:
         if form == "stan":
             raise InputError("here, names mean definitions and columns only. Remove stan().")
-        return (
-            self.column(argument.name)
-            if form == "column" and isinstance(argument, Name)
-            else self.compile(argument)
-        )
+        return self.column(argument.name) if form == "column" and isinstance(argument, Name) else self.compile(argument)
 
     def column(self, name: str) -> Term:
         column = self.table.find(name)

@@ -17,9 +17,7 @@ _REMEDY = "Fill it in, or under `data` set `missing: drop`."
 def apply_where(names: DataNames, where: Node, options: Data) -> Table:
     table = names.table
     condition = names.compile(where).constant
-    if condition.shape != (len(table),) or not (
-        condition.logical or np.isin(condition.numbers, (0, 1)).all()
-    ):
+    if condition.shape != (len(table),) or not (condition.logical or np.isin(condition.numbers, (0, 1)).all()):
         found = describe_shape(condition.shape) if condition.logical else "no truth values"
         raise InputError(f"`{where.text}` gives {found}. Give a condition on the rows, such as age >= 18.")
     if condition.missing is not None:
@@ -31,9 +29,7 @@ def apply_where(names: DataNames, where: Node, options: Data) -> Table:
         table.notes.append(f"Dropped {counted(len(unknown), 'row')} for which `where` is unknown.")
     kept = table.keep(is_true(condition)[0])
     if not len(kept):
-        raise InputError(
-            f"no row of {table.source} meets `{where.text}`. Check the condition against the file."
-        )
+        raise InputError(f"no row of {table.source} meets `{where.text}`. Check the condition against the file.")
     return kept
 
 
@@ -52,9 +48,7 @@ def apply_missing(names: DataNames, feeding: Collection[str], options: Data) -> 
     kept = table.keep(~np.any(list(gaps.values()), axis=0))
     columns = listing(f"`{name}`" for name in gaps)
     if not len(kept):
-        raise InputError(
-            f"every row of {table.source} lacks a value in {columns}. Leave out the emptiest column."
-        )
+        raise InputError(f"every row of {table.source} lacks a value in {columns}. Leave out the emptiest column.")
     table.notes.append(
         f"Dropped {counted(len(table) - len(kept), 'row')} of {len(table):,} with no value in {columns}."
     )

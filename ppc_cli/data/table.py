@@ -31,9 +31,7 @@ class Table:
             grid = read_grid(text, in_use, options.sep)
         notes = []
         if "1252" in encoding and not options.encoding:
-            notes.append(
-                f"{source} is not UTF-8, and was read as cp1252. If labels look wrong, set `encoding`."
-            )
+            notes.append(f"{source} is not UTF-8, and was read as cp1252. If labels look wrong, set `encoding`.")
         return cls(grid, source, options, np.arange(len(grid.lines)), notes)
 
     @classmethod
@@ -55,10 +53,7 @@ class Table:
         return name if name in self.names else self.by_case(name)
 
     def note_case(self, name: str, column: str) -> None:
-        if (
-            name != column
-            and (note := f"`{name}` was taken to mean the column `{column}`.") not in self.notes
-        ):
+        if name != column and (note := f"`{name}` was taken to mean the column `{column}`.") not in self.notes:
             self.notes.append(note)
 
     def row_place(self, row: int) -> str:
@@ -96,10 +91,7 @@ class Table:
         """A spreadsheet's last row of totals would pass for one more observation."""
         for name, column in zip(self._header, self._grid.columns):
             last = column[self.rows[-1] - 1]
-            if (
-                re.fullmatch(r"\s*(grand )?(totals?|sum):?\s*", last, re.IGNORECASE)
-                and column.count(last) == 1
-            ):
+            if re.fullmatch(r"\s*(grand )?(totals?|sum):?\s*", last, re.IGNORECASE) and column.count(last) == 1:
                 raise InputError(
                     f'{self.place(name, -1)}: "{last}" looks like a row of totals. Remove the row, filter it out '
                     "with `where`, or rename the label if it is an observation."

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ppc_cli import cache, progress
 from ppc_cli.engine.program import Program
@@ -39,7 +40,7 @@ class Build:
 
 def _make(job: tuple[list, dict[str, str]]) -> None:
     command, environment = job
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace"}
+    options: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace"}
     with child_process(command, tree=True, env=environment, **options) as process:
         output, _ = process.communicate()
     if process.returncode:

@@ -51,9 +51,7 @@ class _Log:
     def reason(self) -> str:
         """The last distinct lines, without the echo of the arguments."""
         text = self._tail.decode(errors="replace").replace("Exception: ", "")
-        noise = re.compile(
-            r"\s*(\w+( = \S*.*)?|Iteration:.*|.*transitions using.*|Adjust your.*|Gradient eval.*)?"
-        )
+        noise = re.compile(r"\s*(\w+( = \S*.*)?|Iteration:.*|.*transitions using.*|Adjust your.*|Gradient eval.*)?")
         lines = [line.strip() for line in reversed(text.splitlines()) if not noise.fullmatch(line)]
         # The same complaint recurs with other numbers in it.
         distinct = {re.sub(r"-?\d[\d.e+-]*", "", line): line for line in reversed(lines[:40])}
@@ -83,7 +81,7 @@ class Chains:
                 output = f"output-{chain}.csv"
                 (self.work / output).symlink_to(f"/dev/fd/{sink}")
                 own = [f"id={chain + 1}", "output", f"file={output}", f"sig_figs={self.digits}", "refresh=50"]
-                options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "pass_fds": [sink]}
+                options: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "pass_fds": [sink]}
                 process = stack.enter_context(child_process([*self.command, *own], cwd=self.work, **options))
             finally:
                 os.close(sink)
@@ -106,9 +104,7 @@ class Chains:
             selector.register(console, selectors.EVENT_READ, log.feed)
             while selector.get_map():
                 if (left := deadline - time.monotonic()) < 0:
-                    raise FitError(
-                        f"chain {chain + 1} took over {self.timeout:g} s. Raise `sampler.timeout`."
-                    )
+                    raise FitError(f"chain {chain + 1} took over {self.timeout:g} s. Raise `sampler.timeout`.")
                 for key, _ in selector.select(min(left, 60)):
                     if chunk := os.read(key.fd, _PIPE_BYTES):
                         key.data(chunk)

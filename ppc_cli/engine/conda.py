@@ -50,9 +50,7 @@ async def _install(
         found = await gateway.query(channels, [rattler.Subdir.current()], [spec], recursive=False)
         records = [max((record for each in found for record in each), key=lambda record: record.build_number)]
     else:
-        records = await rattler.solve(
-            channels, [spec], gateway, virtual_packages=rattler.VirtualPackage.detect()
-        )
+        records = await rattler.solve(channels, [spec], gateway, virtual_packages=rattler.VirtualPackage.detect())
 
     class Reporter(rattler.InstallerReporter):
         done = 0
@@ -61,7 +59,8 @@ async def _install(
             self.done += 1
             show(self.done / len(records))
 
-    await rattler.install(records, prefix, cache_dir=downloads / "packages", reporter=Reporter())
+    reporter = Reporter()  # type: ignore[abstract]
+    await rattler.install(records, prefix, cache_dir=downloads / "packages", reporter=reporter)
 
 
 def activation_script(prefix: Path) -> str:

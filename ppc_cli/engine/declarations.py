@@ -28,9 +28,7 @@ class Declaration:
 def documented_inputs(source: str) -> dict[str, tuple[str, str | None]]:
     """Each name that is declared with a trailing comment → the comment, and its `ppc default`."""
     found = {}
-    for name, comment in re.findall(
-        r"^[^/\n=]*(?:<.*>)?[^/\n=]*?\b(\w+);[ \t]*//(.*)$", source, re.MULTILINE
-    ):
+    for name, comment in re.findall(r"^[^/\n=]*(?:<.*>)?[^/\n=]*?\b(\w+);[ \t]*//(.*)$", source, re.MULTILINE):
         description, _, default = comment.partition("ppc default:")
         found[name] = (description.strip(" ;"), default.strip() or None)
     return found
@@ -52,9 +50,7 @@ def read_declarations(canonical: str, info: Mapping[str, Any], source: str) -> t
             kind = facts["type"] if isinstance(facts["type"], str) else "tuple"
             lower, upper = bounds.get("lower"), bounds.get("upper")
             declarations.append(
-                Declaration(
-                    name, block, kind, tuple(sizes), lower, upper, f"{text} {name}", defaults.get(name)
-                )
+                Declaration(name, block, kind, tuple(sizes), lower, upper, f"{text} {name}", defaults.get(name))
             )
     return tuple(declarations)
 
@@ -66,11 +62,7 @@ def _statements(body: str) -> Iterator[tuple[str, tuple[str, list[str], dict[str
         bounds: list[str] = []
         if rest.startswith("array["):
             sizes, rest = _split(rest[len("array[") :], "]")
-        if not (
-            base := re.match(
-                r" ?(int|real|complex|tuple|\w*(vector|matrix|simplex|ordered|_corr|_cov))\b", rest
-            )
-        ):
+        if not (base := re.match(r" ?(int|real|complex|tuple|\w*(vector|matrix|simplex|ordered|_corr|_cov))\b", rest)):
             continue
         rest = rest[base.end() :]
         if rest.startswith("("):

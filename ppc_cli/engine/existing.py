@@ -43,7 +43,7 @@ class ExistingFit:
                 [pattern]
                 if (folder / pattern).is_file()
                 else sorted(glob.glob(pattern, root_dir=folder, recursive=True))
-            )  # noqa: PTH207
+            )
             if not (files := [folder / match for match in matches if (folder / match).is_file()]):
                 raise InputError(f"no file matches `{pattern}` in {folder.absolute()}.")
             paths += [path for path in files if path not in paths]
@@ -52,15 +52,11 @@ class ExistingFit:
             with path.open("rb") as file:
                 hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
         if len(set(hashes)) < len(hashes):
-            raise InputError(
-                "two of these files are the same, which would count their draws twice. Leave one out."
-            )
+            raise InputError("two of these files are the same, which would count their draws twice. Leave one out.")
         with located(str(paths[0])):
             if _is_netcdf(paths):
                 return cls(tuple(paths), tuple(hashes), *netcdf.describe(paths[0]))
-            shapes = {
-                name: shape for name, shape in _csv_shapes(paths[0]).items() if name not in _BOOKKEEPING
-            }
+            shapes = {name: shape for name, shape in _csv_shapes(paths[0]).items() if name not in _BOOKKEEPING}
         return cls(tuple(paths), tuple(hashes), shapes, {})
 
     @property
@@ -106,15 +102,11 @@ def _csv_shapes(path: Path) -> dict[str, tuple[int, ...]]:
     with _opened(path) as file:
         header = next((line for line in file if line.strip() and not line.startswith(b"#")), b"")
     if b"\0" in header or not header or (b"," not in header and re.search(rb"[;\t]", header)):
-        raise InputError(
-            "this is no comma-separated file of draws. Give CmdStan's output, a plain CSV, or a .nc file."
-        )
+        raise InputError("this is no comma-separated file of draws. Give CmdStan's output, a plain CSV, or a .nc file.")
     return layout(header_names(header))[0]
 
 
-def _read_csv(
-    folder: Path, numbered: tuple[int, Path]
-) -> tuple[dict[str, tuple[int, ...]], Field, list[np.ndarray]]:
+def _read_csv(folder: Path, numbered: tuple[int, Path]) -> tuple[dict[str, tuple[int, ...]], Field, list[np.ndarray]]:
     """The file's variables, all its rows, and the rows of each chain in it."""
     number, path = numbered
     target = folder / f"file-{number}"
@@ -147,9 +139,7 @@ def _warmup_rows(comments: Sequence[str], rows: int) -> int:
     is_saved = settings.get("save_warmup") in ("1", "true") and settings.get("algorithm") != "fixed_param"
     warmup = -(-int(settings.get("num_warmup", settings.get("warmup", 0))) // thin) if is_saved else 0
     if "num_samples" in settings and rows - warmup < (expected := -(-int(settings["num_samples"]) // thin)):
-        raise InputError(
-            f"it has {max(rows - warmup, 0):,} of its {expected:,} draws. The chain did not finish."
-        )
+        raise InputError(f"it has {max(rows - warmup, 0):,} of its {expected:,} draws. The chain did not finish.")
     return warmup
 
 
@@ -160,9 +150,7 @@ def _join(paths: Sequence[Path], files: Sequence[Any], folder: Path) -> dict[str
             raise InputError(f"{path} and {paths[0]} have different columns. Name the chains of one fit.")
     chains = [(whole, rows) for _, whole, each in files for rows in each]
     if len(lengths := {len(rows) for _, rows in chains}) > 1:
-        raise InputError(
-            f"the chains differ in length: {listing(sorted(lengths))} draws. Name the chains of one fit."
-        )
+        raise InputError(f"the chains differ in length: {listing(sorted(lengths))} draws. Name the chains of one fit.")
     for number, (whole, rows) in enumerate(chains):
         if len(rows) == whole.count:
             whole.files[0].rename(chain_file(folder, number))

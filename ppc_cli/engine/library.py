@@ -25,9 +25,7 @@ def find_model(name: str, folder: Path) -> Path:
 def describe_model(path: Path) -> tuple[list[str], dict[str, tuple[str, str | None]]]:
     """The opening comment and the inputs, read without a toolchain."""
     source = _with_includes(path)
-    comment = [
-        line[2:].strip() for line in takewhile(lambda line: line.startswith("//"), source.splitlines())
-    ]
+    comment = [line[2:].strip() for line in takewhile(lambda line: line.startswith("//"), source.splitlines())]
     data_block = re.search(r"^data {(.*?)^}", source, re.MULTILINE | re.DOTALL)
     return comment, documented_inputs(data_block[1] if data_block else "")
 

@@ -26,9 +26,7 @@ def require_library() -> Any:
     try:
         import h5netcdf
     except ImportError:
-        raise InputError(
-            "NetCDF files need an extra. In ppc's folder, run `pip install '.[netcdf]'`."
-        ) from None
+        raise InputError("NetCDF files need an extra. In ppc's folder, run `pip install '.[netcdf]'`.") from None
     return h5netcdf
 
 
@@ -45,9 +43,7 @@ def _opened(path: Path) -> Iterator[Any]:
 def _numeric(file: Any, group: str) -> dict[str, Any]:
     variables = file.groups[group].variables.items() if group in file.groups else ()
     return {
-        name: each
-        for name, each in variables
-        if name not in each.dimensions and np.dtype(each.dtype).kind in "biuf"
+        name: each for name, each in variables if name not in each.dimensions and np.dtype(each.dtype).kind in "biuf"
     }
 
 
@@ -63,9 +59,7 @@ def _drawn(file: Any) -> dict[str, Any]:
         found["divergent__"] = stats["diverging"]
     found = {name: each for name, each in found.items() if each.dimensions[:2] == ("chain", "draw")}
     if len({each.shape[:2] for each in found.values()}) != 1:
-        raise InputError(
-            "it must have `posterior` or `posterior_predictive` groups, with the same chains and draws."
-        )
+        raise InputError("it must have `posterior` or `posterior_predictive` groups, with the same chains and draws.")
     return found
 
 
@@ -88,15 +82,9 @@ def read(path: Path, folder: Path) -> dict[str, Any]:
             with chain_file(folder, chain).open("wb") as output:
                 # Compressed files are slow to read in small pieces.
                 for block in blocks(each, width, 1 << 22):
-                    parts = [
-                        flatten(variable[chain, block.start : block.stop]) for variable in variables.values()
-                    ]
+                    parts = [flatten(variable[chain, block.start : block.stop]) for variable in variables.values()]
                     output.write(np.hstack(parts, dtype=float).tobytes())
-        return {
-            "shapes": {name: each.shape[2:] for name, each in variables.items()},
-            "chains": chains,
-            "each": each,
-        }
+        return {"shapes": {name: each.shape[2:] for name, each in variables.items()}, "chains": chains, "each": each}
 
 
 def write(path: Path, chains: int, groups: Mapping[str, Mapping[str, tuple[Field | Array, type]]]) -> None:
@@ -126,6 +114,4 @@ def _write_variable(group: Any, name: str, values: Field | Array, dtype: type, c
     for chain in range(chains):
         for block in blocks(sizes["draw"], values.size):
             first = chain * sizes["draw"]
-            variable[chain, block.start : block.stop] = values.draws(
-                range(first + block.start, first + block.stop)
-            )
+            variable[chain, block.start : block.stop] = values.draws(range(first + block.start, first + block.stop))

@@ -12,9 +12,7 @@ from ppc_cli.engine.toolchain import converter, toolchain
 from ppc_cli.errors import InputError, located
 from ppc_cli.files import decode, read_bytes, shipped
 
-_OLD_SYNTAX = re.compile(
-    r"removed in (?:Stan )?2\.33|array keyword|no longer supported|<-|increment_log_prob"
-)
+_OLD_SYNTAX = re.compile(r"removed in (?:Stan )?2\.33|array keyword|no longer supported|<-|increment_log_prob")
 _FORMAT = ("--auto-format", "--max-line-length=100000")
 
 

@@ -66,9 +66,7 @@ class Fit:
 
     @property
     def key(self) -> str:
-        return cache.digest(
-            self.build.key, self.data_file.encode(), self.digits, replace(self.settings, timeout=None)
-        )
+        return cache.digest(self.build.key, self.data_file.encode(), self.digits, replace(self.settings, timeout=None))
 
     @contextmanager
     def draws(self, workers: Workers, *, again: bool = False, title: str = "") -> Iterator[Draws]:
@@ -105,12 +103,7 @@ class Fit:
         if not self.build.program.declared("parameters"):
             return [*command, "num_warmup=0", "adapt", "engaged=0", "algorithm=fixed_param"]
         adapts = settings.warmup > 0 and not settings.tuning
-        command += [
-            f"num_warmup={settings.warmup}",
-            "adapt",
-            f"engaged={adapts:d}",
-            f"delta={settings.adapt_delta}",
-        ]
+        command += [f"num_warmup={settings.warmup}", "adapt", f"engaged={adapts:d}", f"delta={settings.adapt_delta}"]
         command += ["algorithm=hmc", "engine=nuts", f"max_depth={settings.max_treedepth}"]
         if settings.tuning:
             (work / "metric.json").write_text(stan_json({"inv_metric": settings.tuning["metric"]}))

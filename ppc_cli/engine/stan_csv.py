@@ -65,6 +65,4 @@ class CsvStream:
     def tuning(self) -> dict[str, Any]:
         """The adapted step size and diagonal metric, if the comments give them."""
         found = re.search(r"Step size = (\S+)\nDiagonal elements.*\n(.+)", "\n".join(self.comments))
-        return (
-            {"step_size": float(found[1]), "metric": list(map(float, found[2].split(",")))} if found else {}
-        )
+        return {"step_size": float(found[1]), "metric": list(map(float, found[2].split(",")))} if found else {}

@@ -137,9 +137,7 @@ class Draws:
     tuning: Mapping[str, Any] = field(default_factory=dict)  # the first chain's step size and metric
 
     @classmethod
-    def open(
-        cls, folder: Path, shapes: Mapping[str, Sequence[int]], chains: int, each: int, **more: Any
-    ) -> "Draws":
+    def open(cls, folder: Path, shapes: Mapping[str, Sequence[int]], chains: int, each: int, **more: Any) -> "Draws":
         files = tuple(chain_file(folder, chain) for chain in range(chains))
         sizes = [math.prod(shape) for shape in shapes.values()]
         starts = np.cumsum([0, *sizes]).tolist()
@@ -174,9 +172,7 @@ def layout(names: Sequence[str]) -> tuple[dict[str, tuple[int, ...]], Array]:
             if not len(written_all) == len(np.unique(position)) == math.prod(shape):
                 raise ValueError
         except (ValueError, OverflowError):
-            raise InputError(
-                f"some columns of `{name}` are repeated or absent. Export all of them, once."
-            ) from None
+            raise InputError(f"some columns of `{name}` are repeated or absent. Export all of them, once.") from None
         shapes[name] = shape
         order.append(np.array(columns[name])[np.argsort(position)])
     return shapes, np.concatenate(order)

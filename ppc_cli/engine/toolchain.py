@@ -51,9 +51,7 @@ class Toolchain:
     def build_environment(self) -> dict[str, str]:
         if self.prefix is None or os.environ.get("CONDA_PREFIX") == str(self.prefix):
             return dict(os.environ)
-        dump = shlex.join(
-            [sys.executable, "-c", "import json, os; print(); print(json.dumps(dict(os.environ)))"]
-        )
+        dump = shlex.join([sys.executable, "-c", "import json, os; print(); print(json.dumps(dict(os.environ)))"])
         # Flags meant for the user's own compiler would not suit this one.
         clean = {name: value for name, value in os.environ.items() if not name.endswith("FLAGS")}
         script = f"{conda.activation_script(self.prefix)}\n{dump}"
@@ -67,9 +65,7 @@ def _inspect(home: Path, origin: str) -> Toolchain:
     """The toolchain at `home`; a ValueError says why there is none."""
     if not ((home / "makefile").is_file() and os.access(home / "bin" / "stanc", os.X_OK)):
         raise ValueError("it has no built CmdStan")
-    found = re.search(
-        r"CMDSTAN_VERSION := ((\d+)\.(\d+)\S*)", (home / "makefile").read_text(errors="replace")
-    )
+    found = re.search(r"CMDSTAN_VERSION := ((\d+)\.(\d+)\S*)", (home / "makefile").read_text(errors="replace"))
     if not found or (int(found[2]), int(found[3])) < OLDEST:
         raise ValueError(f"it is older than CmdStan {OLDEST[0]}.{OLDEST[1]}")
     toolchain = Toolchain(home, found[1], origin)

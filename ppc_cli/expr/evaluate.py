@@ -72,9 +72,7 @@ class Block(Scope):
         return self._sources[source]
 
     def supplies(self, term: Term) -> bool:
-        return (
-            term.value is not None or term.source is not None or bool(term.function and term.function.random)
-        )
+        return term.value is not None or term.source is not None or bool(term.function and term.function.random)
 
     def supply(self, term: Term) -> Value:
         if term.source is not None:

@@ -162,9 +162,7 @@ def parse(text: str) -> Node:
         start = max(0, position - 60)
         shown = re.sub(r"\s", " ", text[start : position + 60])
         pointer = " " * (position - start) + "^"
-        raise InputError(
-            f"cannot read the expression: {problem}.\n    {shown}\n    {pointer}\n{_hint(text)}"
-        ) from None
+        raise InputError(f"cannot read the expression: {problem}.\n    {shown}\n    {pointer}\n{_hint(text)}") from None
 
 
 def _hint(text: str) -> str:

@@ -91,9 +91,7 @@ class Compiler:
         self._depth += 1
         try:
             if self._depth > MAX_DEPTH:
-                raise InputError(
-                    f"with its definitions, the expression is nested more than {MAX_DEPTH} deep."
-                )
+                raise InputError(f"with its definitions, the expression is nested more than {MAX_DEPTH} deep.")
             if isinstance(node, Literal):
                 return Term(node.text, value=Value.of(node.value))
             return self.name(node.name) if isinstance(node, Name) else self._call(node)

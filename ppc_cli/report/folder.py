@@ -15,14 +15,7 @@ from ppc_cli.errors import InputError
 MANIFEST = ".ppc-files.json"
 STALE = "STALE.txt"
 _STAGING = ".ppc-staging"
-CONFIG_FILES = (
-    "pvalues.csv",
-    "parameters.csv",
-    "pointwise.csv",
-    "statistics.csv",
-    "report.html",
-    "result.json",
-)
+CONFIG_FILES = ("pvalues.csv", "parameters.csv", "pointwise.csv", "statistics.csv", "report.html", "result.json")
 BATCH_FILES = ("summary.csv", "summary.md", "junit.xml", "index.html")
 RESERVED = {name.casefold() for name in ("figures", MANIFEST, STALE, _STAGING, *CONFIG_FILES, *BATCH_FILES)}
 
@@ -37,9 +30,7 @@ class OutputFolder:
     def _own(self) -> set[str]:
         try:
             names = json.loads((self.path / MANIFEST).read_bytes())
-            return {
-                name for name in names if not name.startswith("/") and ".." not in PurePosixPath(name).parts
-            }
+            return {name for name in names if not name.startswith("/") and ".." not in PurePosixPath(name).parts}
         except (OSError, ValueError, TypeError, AttributeError):
             return set()
 
@@ -53,9 +44,7 @@ class OutputFolder:
             self.path.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.path).close()
         except OSError as error:
-            raise InputError(
-                f"cannot write to {self.path}: {error.strerror}. Choose another folder with -o."
-            ) from None
+            raise InputError(f"cannot write to {self.path}: {error.strerror}. Choose another folder with -o.") from None
 
     def refuse_foreign(self, names: Iterable[str] = CONFIG_FILES) -> None:
         own = {name.casefold() for name in self._own()}

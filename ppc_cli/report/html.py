@@ -33,12 +33,7 @@ def template(name: str) -> Any:
     import jinja2
 
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
-    options = {
-        "autoescape": True,
-        "trim_blocks": True,
-        "lstrip_blocks": True,
-        "undefined": jinja2.StrictUndefined,
-    }
+    options = {"autoescape": True, "trim_blocks": True, "lstrip_blocks": True, "undefined": jinja2.StrictUndefined}
     return jinja2.Environment(loader=loader, **options).get_template(name)  # type: ignore[arg-type]
 
 
@@ -57,8 +52,7 @@ def report(result: Result, pictures: Sequence[Picture]) -> str:
         headline=wording.headline(result),
         result=result,
         has_rivals=has_rivals,
-        comparisons=[views.side_by_side(result, _MOST_ROWS), views.estimates_side_by_side(result, True)]
-        * has_rivals,
+        comparisons=[views.side_by_side(result, _MOST_ROWS), views.estimates_side_by_side(result, True)] * has_rivals,
         pictures=pictures,
         models=[
             {
@@ -67,9 +61,7 @@ def report(result: Result, pictures: Sequence[Picture]) -> str:
                 "findings": list(wording.findings(model)),
                 "checks": views.checks(model, _MOST_ROWS),
                 "remarks": list(views.remarks(model, result.alpha)),
-                "estimates": views.estimates(
-                    "", [*views.main_parameters(model), *views.quantities(model)], _MOST_ROWS
-                ),
+                "estimates": views.estimates("", [*views.main_parameters(model), *views.quantities(model)], _MOST_ROWS),
             }
             for model in result.models
         ],

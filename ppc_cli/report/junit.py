@@ -32,13 +32,7 @@ def _model_cases(suite: Element, owner: str, model: ModelResult) -> None:
                     *(("error", wording.undefined_gate(check)) if is_broken else ("skipped", verdict)),
                 )
             elif verdict == "misfit":
-                _case(
-                    suite,
-                    owner,
-                    name,
-                    "failure" if check.gate else "system-out",
-                    wording.finding(check, record),
-                )
+                _case(suite, owner, name, "failure" if check.gate else "system-out", wording.finding(check, record))
             else:
                 _case(
                     suite,
@@ -58,12 +52,7 @@ def junit(endings: Sequence[Ending]) -> bytes:
         for model in ending.result.models if ending.result else ():
             _model_cases(suite, f"{ending.config}.{model.name}", model)
     for element in (root, *root):
-        for count, tag in (
-            ("tests", "testcase"),
-            ("failures", "failure"),
-            ("errors", "error"),
-            ("skipped", "skipped"),
-        ):
+        for count, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
             element.set(count, str(len(element.findall(f".//{tag}"))))
     indent(root)
     return tostring(root, encoding="utf-8", xml_declaration=True) + b"\n"

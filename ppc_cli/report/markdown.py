@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ppc_cli.progress import printable
 from ppc_cli.report import views, wording
-from ppc_cli.report.views import Block, Cell, Table
+from ppc_cli.report.views import Block, Cell, Heading, Table
 from ppc_cli.result import Ending
 
 # GitHub refuses a comment of over 65,536 characters.
@@ -20,11 +20,7 @@ def _escaped(text: str) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    return (
-        f"**{_escaped(cell.text)}**"
-        if cell.tone in ("misfit", "error", "unreliable")
-        else _escaped(cell.text)
-    )
+    return f"**{_escaped(cell.text)}**" if cell.tone in ("misfit", "error", "unreliable") else _escaped(cell.text)
 
 
 def _lines(blocks: Iterable[Block]) -> Iterator[str]:
@@ -35,6 +31,8 @@ def _lines(blocks: Iterable[Block]) -> Iterator[str]:
             yield f"|{'|'.join('---' if align == '<' else '--:' for align in block.align)}|"
             yield from (f"| {' | '.join(map(_cell, row))} |" for row in block.rows)
             yield from ["", *(f"- {_escaped(line)}" for line in block.footer)]
+        elif isinstance(block, Heading):
+            yield from ["", f"**{_escaped(block.text)}**", ""]
         else:
             yield f"- {_escaped(block.text)}"
 
@@ -45,9 +43,7 @@ def summary(endings: Sequence[Ending]) -> str:
         f"## Posterior predictive checks: {wording.tally(endings)}",
         *_lines([views.summary(worst_first[:_MOST_ROWS], True)]),
     ]
-    lines += [f"{len(endings) - _MOST_ROWS:,} more configs are in summary.csv.", ""] * (
-        len(endings) > _MOST_ROWS
-    )
+    lines += [f"{len(endings) - _MOST_ROWS:,} more configs are in summary.csv.", ""] * (len(endings) > _MOST_ROWS)
     for ending in worst_first:
         if ending.result and (ending.status or len(endings) <= 5):
             section = [

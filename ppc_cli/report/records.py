@@ -31,13 +31,7 @@ def dumps(content: Any) -> str:
 
 
 def _rows(check: CheckResult) -> list[dict[str, Any]]:
-    facts = {
-        "stat": check.text,
-        "by": check.by,
-        "gate": check.gate,
-        "tail": check.tail,
-        "realized": check.is_realized,
-    }
+    facts = {"stat": check.text, "by": check.by, "gate": check.gate, "tail": check.tail, "realized": check.is_realized}
     return [
         {name: record[name] for name in (*tables.P_VALUES, "mcse_calibrated") if name in record} | facts
         for record in check.records()
@@ -89,13 +83,7 @@ def result_record(result: Result) -> dict[str, Any]:
 def batch_record(endings: Sequence[Ending]) -> dict[str, Any]:
     worst = max(endings, key=lambda ending: ending.status, default=None)
     configs = [
-        result_record(each.result)
-        if each.result
-        else {"config": each.config, "status": "error", "message": each.error}
+        result_record(each.result) if each.result else {"config": each.config, "status": "error", "message": each.error}
         for each in endings
     ]
-    return {
-        "format_version": FORMAT_VERSION,
-        "status": worst.status_name if worst else "pass",
-        "configs": configs,
-    }
+    return {"format_version": FORMAT_VERSION, "status": worst.status_name if worst else "pass", "configs": configs}

@@ -25,10 +25,7 @@ def file_names(names: Sequence[str]) -> Iterator[str]:
     taken = set()
     for name in names:
         words = re.sub(r"[^\w.-]+|\.{2,}", "_", unicodedata.normalize("NFC", name))
-        stem = (
-            words.encode()[: 2 * _LONGEST_STEM].decode(errors="ignore")[:_LONGEST_STEM].strip("._-")
-            or "figure"
-        )
+        stem = words.encode()[: 2 * _LONGEST_STEM].decode(errors="ignore")[:_LONGEST_STEM].strip("._-") or "figure"
         stem = f"{stem}_" if _DEVICES.fullmatch(stem) else stem
         unique, number = stem, 1
         while unique.casefold() in taken:
@@ -43,9 +40,7 @@ def _charts(result: Result) -> list[tuple[str | None, Chart]]:
     for model in result.models:
         for chart in model.charts:
             if len(result.models) > 1:
-                chart = replace(
-                    chart, name=f"{model.name}-{chart.name}", title=f"{chart.title} ({model.name})"
-                )
+                chart = replace(chart, name=f"{model.name}-{chart.name}", title=f"{chart.title} ({model.name})")
             charts.append((model.name, chart))
         if model.health.problems:
             warning = f"Unreliable: the fit of {model.name} is unsound."

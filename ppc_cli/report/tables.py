@@ -36,9 +36,7 @@ Columns = Sequence[Any]  # each is an array, a list, or one value for all rows
 
 def text_cell(text: str) -> str:
     """Quoted as CSV needs, and inert if a spreadsheet would run it as a formula."""
-    if re.match(r"[\t\r]|\s*[-=+@]", text) and not re.fullmatch(
-        r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?", text
-    ):
+    if re.match(r"[\t\r]|\s*[-=+@]", text) and not re.fullmatch(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?", text):
         text = f"'{text}"
     return '"' + text.replace('"', '""') + '"' if re.search('[",;\t\r\n]', text) else text
 
@@ -70,21 +68,13 @@ def _optional(columns: Any, names: Sequence[str], size: int) -> list[Any]:
 
 def p_values(results: Sequence[Result]) -> str:
     checks = [
-        (result.config, model.name, check)
-        for result in results
-        for model in result.models
-        for check in model.checks
+        (result.config, model.name, check) for result in results for model in result.models for check in model.checks
     ]
     extra = ["mcse_calibrated"] * any("mcse_calibrated" in check.columns for _, _, check in checks)
     return _csv(
         ["config", "model", *P_VALUES, *extra],
         (
-            [
-                config,
-                model,
-                *zip(*check.rows),
-                *_optional(check.columns, [*P_VALUES[2:], *extra], len(check.rows)),
-            ]
+            [config, model, *zip(*check.rows), *_optional(check.columns, [*P_VALUES[2:], *extra], len(check.rows))]
             for config, model, check in checks
         ),
     )
@@ -125,17 +115,8 @@ def statistics(result: Result) -> str:
             for check in model.checks:
                 if check.observed is not None and check.replicated is not None:
                     draws = np.arange(1, check.replicated.shape[1] + 1)
-                    for (name, group), observed, replicated in zip(
-                        check.rows, check.observed, check.replicated
-                    ):
-                        yield [
-                            model.name,
-                            name,
-                            group,
-                            draws,
-                            np.broadcast_to(observed, draws.shape),
-                            replicated,
-                        ]
+                    for (name, group), observed, replicated in zip(check.rows, check.observed, check.replicated):
+                        yield [model.name, name, group, draws, np.broadcast_to(observed, draws.shape), replicated]
 
     return _csv(["model", "discrepancy", "group", "draw", "observed", "replicated"], parts())
 

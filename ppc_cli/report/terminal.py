@@ -11,7 +11,7 @@ from rich.cells import cell_len
 
 from ppc_cli.progress import printable
 from ppc_cli.report import views, wording
-from ppc_cli.report.views import Block, Cell, Table
+from ppc_cli.report.views import Block, Cell, Heading, Table
 from ppc_cli.result import STATUS_NAMES, Ending, Result
 
 _COLOURS = {
@@ -29,9 +29,7 @@ _LONGEST_NAME = 60
 
 def _styled(text: str, tone: str = "", bold: bool = False) -> str:
     is_wanted = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return (
-        click.style(text, fg=_COLOURS.get(tone), bold=bold or None) if is_wanted and (tone or bold) else text
-    )
+    return click.style(text, fg=_COLOURS.get(tone), bold=bold or None) if is_wanted and (tone or bold) else text
 
 
 def _one_line(text: str) -> str:
@@ -45,9 +43,7 @@ def _shortened(text: str) -> str:
 
 def table_lines(table: Table) -> Iterator[str]:
     rows = [[Cell(name) for name in table.header], *table.rows]
-    texts = [
-        [_shortened(_one_line(row[0].text)), *(_one_line(cell.text) for cell in row[1:])] for row in rows
-    ]
+    texts = [[_shortened(_one_line(row[0].text)), *(_one_line(cell.text) for cell in row[1:])] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*texts)]
     if table.title:
         yield _styled(_one_line(table.title), bold=True)
@@ -68,10 +64,11 @@ def _lines(blocks: Iterable[Block]) -> Iterator[str]:
             yield from [""] * (not was_table)
             yield from table_lines(block)
             yield ""
+        elif isinstance(block, Heading):
+            yield from [""] * (not was_table)
+            yield _styled(_one_line(block.text), bold=True)
         else:
-            wrapped = textwrap.fill(
-                _one_line(block.text), width, initial_indent="  ", subsequent_indent="    "
-            )
+            wrapped = textwrap.fill(_one_line(block.text), width, initial_indent="  ", subsequent_indent="    ")
             yield _styled(wrapped, block.tone)
         was_table = isinstance(block, Table)
     yield from [""] * (not was_table)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from ppc_cli import formatting
@@ -60,8 +60,7 @@ def checks(model: ModelResult, most_each: int, title: str = "") -> Table:
             if is_calibrated:
                 error = record["mcse_calibrated"]
                 texts.append(
-                    formatting.probability(record["p_calibrated"])
-                    + ("" if math.isnan(error) else f" ± {error:.3f}")
+                    formatting.probability(record["p_calibrated"]) + ("" if math.isnan(error) else f" ± {error:.3f}")
                 )
             texts.append(formatting.probability(record["p_adjusted"]))
             rows.append([*_cells(*texts), Cell(wording.verdict(check, record), record["verdict"])])
@@ -90,23 +89,23 @@ def side_by_side(result: Result, most_each: int) -> Table:
         lines = list(by_row.values())
         if len(lines) > most_each:
             footer.append(f"{name}: the {most_each // 2} most extreme of {len(lines):,} rows.")
-            lines = sorted(lines, key=lambda line: min(map(wording.severity, line.values())))[
-                : most_each // 2
-            ]
+            lines = sorted(lines, key=lambda line: min(map(wording.severity, line.values())))[: most_each // 2]
         for line in lines:
             seen = {formatting.numbers(record["observed"])[0] for record in line.values()}
-            cells = _cells(
-                wording.row_name(next(iter(line.values()))), seen.pop() if len(seen) == 1 else "varies"
-            )
-            for record in (line.get(model.name) for model in result.models):
-                p = formatting.p_value(record["p_value"], record["draws"]) if record else ""
-                cells.append(Cell(f"{p} {record['verdict']}", record["verdict"]) if record else Cell("–"))
-            rows.append(cells)
+            cells = _cells(wording.row_name(next(iter(line.values()))), seen.pop() if len(seen) == 1 else "varies")
+            rows.append([*cells, *(_verdict_cell(line.get(model.name)) for model in result.models)])
     rows += _elpd_rows(result.models, footer)
     names = [model.name for model in result.models]
-    return Table(
-        "p-values side by side", ["check", "observed", *names], "<>" + ">" * len(names), rows, footer
-    )
+    return Table("p-values side by side", ["check", "observed", *names], "<>" + ">" * len(names), rows, footer)
+
+
+def _verdict_cell(record: wording.Record | None) -> Cell:
+    if record is None:
+        return Cell("–")
+    p = formatting.p_value(record["p_value"], record["draws"])
+    if not math.isnan(record["p_calibrated"]):
+        p += f" (calibrated {formatting.probability(record['p_calibrated'])})"
+    return Cell(f"{p} {record['verdict']}", record["verdict"])
 
 
 def elpd_differences(models: Sequence[ModelResult]) -> dict[str, tuple[float, float]]:
@@ -126,8 +125,7 @@ def _elpd_rows(models: Sequence[ModelResult], footer: list[str]) -> Iterator[lis
     for label, values in (("elpd (LOO)", totals), ("elpd difference", differences)):
         if values:
             texts = (
-                "{:,.1f} ± {:,.1f}".format(*values[model.name]) if model.name in values else "–"
-                for model in models
+                "{:,.1f} ± {:,.1f}".format(*values[model.name]) if model.name in values else "–" for model in models
             )
             yield _cells(label, "", *texts)
 
@@ -140,9 +138,7 @@ def estimates(title: str, chosen: Sequence[Estimates], most_each: int) -> Table:
     rows = []
     for each in chosen:
         for i, name in enumerate(_labelled(each)[:most_each]):
-            mean, lower, upper = formatting.numbers(
-                *(each.columns[column][i] for column in ("mean", "lower", "upper"))
-            )
+            mean, lower, upper = formatting.numbers(*(each.columns[column][i] for column in ("mean", "lower", "upper")))
             spread, positive = formatting.numbers(each.columns["sd"][i])[0], each.columns["p_positive"][i]
             rows.append(_cells(name, mean, spread, f"{lower} to {upper}", formatting.probability(positive)))
     footer = [
@@ -172,9 +168,9 @@ def estimates_side_by_side(result: Result, with_parameters: bool) -> Table:
         for each in [*main_parameters(model) * with_parameters, *quantities(model)]:
             for name, mean, spread in zip(_labelled(each)[:30], each.columns["mean"], each.columns["sd"]):
                 text = f"{formatting.numbers(mean, mean + spread)[0]} ({spread:.2g})"
-                found.setdefault((each.role == "quantity", each.variable), {}).setdefault(name, {})[
-                    model.name
-                ] = Cell(text)
+                found.setdefault((each.role == "quantity", each.variable), {}).setdefault(name, {})[model.name] = Cell(
+                    text
+                )
     names = [model.name for model in result.models]
     rows = [
         [Cell(name), *(cells.get(model, Cell("–")) for model in names)]
@@ -195,9 +191,7 @@ def remarks(model: ModelResult, alpha: float) -> Iterator[Cell]:
         yield Cell(f"Worst-fitted in {outcome}: {', '.join(map(wording.worst_row, rows))}")
     if model.loo:
         yield Cell(
-            "LOO: elpd {:,.1f} ± {:,.1f}, p_loo {:,.1f}".format(
-                *total_with_error(model.loo.elpd), model.loo.p_loo
-            )
+            "LOO: elpd {:,.1f} ± {:,.1f}, p_loo {:,.1f}".format(*total_with_error(model.loo.elpd), model.loo.p_loo)
         )
     yield Cell(f"Sampler: {wording.health(model.health)}")
 
@@ -207,12 +201,7 @@ def summary(endings: Sequence[Ending], with_messages: bool) -> Table:
         [
             *_cells(row.config, row.model),
             Cell(row.status, row.status),
-            *_cells(
-                f"{row.misfits:,}",
-                f"{row.checks:,}",
-                f"{row.seconds:.1f}",
-                *[row.message[:400]] * with_messages,
-            ),
+            *_cells(f"{row.misfits:,}", f"{row.checks:,}", f"{row.seconds:.1f}", *[row.message[:400]] * with_messages),
         ]
         for row in wording.summary_rows(endings)
     ]
@@ -220,21 +209,24 @@ def summary(endings: Sequence[Ending], with_messages: bool) -> Table:
     return Table("", header, "<<<>>><"[: len(header)], rows)
 
 
-Block = Table | Cell
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+Block = Table | Heading | Cell
 
 
 def overview(result: Result, most_each: int = 12) -> Iterator[Block]:
     """One config, for the terminal and for Markdown."""
     has_rivals = len(result.models) > 1
-    for model in result.models:
-        yield checks(model, most_each, f"{result.config}: {model.name}")
-        if quantities(model) and not has_rivals:
-            yield estimates("Quantities", quantities(model), most_each)
-        yield from (
-            Cell(text, "misfit" if check.gate else "note") for check, text in wording.findings(model, 3)
-        )
-        yield from remarks(model, result.alpha)
     if has_rivals:
-        yield side_by_side(result, most_each)
+        yield replace(side_by_side(result, most_each), title=f"{result.config}: p-values side by side")
         if any(map(quantities, result.models)):
             yield estimates_side_by_side(result, with_parameters=False)
+    for model in result.models:
+        yield Heading(model.name) if has_rivals else checks(model, most_each, f"{result.config}: {model.name}")
+        if quantities(model) and not has_rivals:
+            yield estimates("Quantities", quantities(model), most_each)
+        yield from (Cell(text, "misfit" if check.gate else "note") for check, text in wording.findings(model, 3))
+        yield from remarks(model, result.alpha)

@@ -103,9 +103,7 @@ def reasons(model: ModelResult) -> list[str]:
 def headline(result: Result) -> str:
     checks = [check for model in result.models for check in model.checks if check.against is None]
     total = counted(sum(len(check.rows) for check in checks), "check")
-    gating, other = (
-        sum(check.count("misfit") for check in checks if check.gate == gate) for gate in (True, False)
-    )
+    gating, other = (sum(check.count("misfit") for check in checks if check.gate == gate) for gate in (True, False))
     aside = f" {counted(other, 'misfit')} marked `gate: false`." if other else ""
     if result.status == 3:
         unsound = [model.name for model in result.models if model.health.problems]
@@ -115,9 +113,7 @@ def headline(result: Result) -> str:
     if gating:
         return f"MISFIT: {gating:,} of {total} failed.{aside}"
     undefined = sum(check.count("undefined") for check in checks)
-    return f"PASS: {total}, no {'gating ' * bool(other)}misfit.{aside}" + f" {undefined:,} undefined." * bool(
-        undefined
-    )
+    return f"PASS: {total}, no {'gating ' * bool(other)}misfit.{aside}" + f" {undefined:,} undefined." * bool(undefined)
 
 
 def suspects(model: ModelResult, alpha: float) -> str | None:
@@ -130,13 +126,8 @@ def suspects(model: ModelResult, alpha: float) -> str | None:
 def health(facts: Health) -> str:
     parts = [f"{counted(facts.draws, 'draw')} from {counted(facts.chains, 'chain')}"]
     if not math.isnan(facts.rhat):
-        parts += [
-            f"R-hat ≤ {facts.rhat:.3f}",
-            f"ESS ≥ {facts.ess_bulk:,.0f} (bulk), {facts.ess_tail:,.0f} (tail)",
-        ]
-    return ", ".join(
-        parts + ([] if facts.divergences is None else [counted(facts.divergences, "divergence")])
-    )
+        parts += [f"R-hat ≤ {facts.rhat:.3f}", f"ESS ≥ {facts.ess_bulk:,.0f} (bulk), {facts.ess_tail:,.0f} (tail)"]
+    return ", ".join(parts + ([] if facts.divergences is None else [counted(facts.divergences, "divergence")]))
 
 
 def worst_row(row: WorstRow) -> str:
@@ -164,17 +155,11 @@ def summary_rows(endings: Sequence[Ending]) -> Iterator[SummaryRow]:
         for model in ending.result.models if ending.result else ():
             rows = sum(len(check.rows) for check in model.checks)
             ungated = sum(check.count("misfit") for check in model.checks) - model.misfits
-            message = " ".join(
-                reasons(model)[:3]
-            ) or f"{counted(ungated, 'misfit')} marked `gate: false`." * bool(ungated)
+            message = " ".join(reasons(model)[:3]) or f"{counted(ungated, 'misfit')} marked `gate: false`." * bool(
+                ungated
+            )
             yield SummaryRow(
-                ending.config,
-                model.name,
-                STATUS_NAMES[model.status],
-                model.misfits,
-                rows,
-                ending.seconds,
-                message,
+                ending.config, model.name, STATUS_NAMES[model.status], model.misfits, rows, ending.seconds, message
             )
 
 

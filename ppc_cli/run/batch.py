@@ -57,9 +57,7 @@ class Batch:
     def run(self, entries: Sequence[Entry]) -> Iterator[Ending]:
         """In the order of the entries."""
         for entry in entries:
-            OutputFolder(self.output / entry.name).mark_stale(
-                "A later run has started, and has not finished."
-            )
+            OutputFolder(self.output / entry.name).mark_stale("A later run has started, and has not finished.")
         threads = ThreadPoolExecutor(self.width)
         with progress.bar(f"{len(entries):,} configs" if len(entries) > 1 else "") as show:
             for done, ending in enumerate(threads.map(self._run_one, entries), 1):

@@ -35,9 +35,7 @@ def admit(suite: Suite, inputs: Mapping[str, Input], is_new_fit: bool) -> list[s
         )
     given_back = [each for each in suite.outcomes.values() if each.input]
     if not given_back:
-        raise InputError(
-            "no outcome is an input of the program, so no replicate can be given back to it as data."
-        )
+        raise InputError("no outcome is an input of the program, so no replicate can be given back to it as data.")
     replaced = {each.replicate_variable for each in given_back}
     for outcome in suite.outcomes.values():
         drawn = {source.name for source in outcome.replicate.sources("stan")}
@@ -67,9 +65,9 @@ def admit(suite: Suite, inputs: Mapping[str, Input], is_new_fit: bool) -> list[s
         if any(aliases_of(part) & aliases for part in each.term.walk())
     ]
     advice = "That suits trials and lagged responses; compute summaries of an outcome in `transformed data`."
-    return [
-        f"Refits keep the observed value of {listing(derived)}, though made from an outcome. {advice}"
-    ] * bool(derived)
+    return [f"Refits keep the observed value of {listing(derived)}, though made from an outcome. {advice}"] * bool(
+        derived
+    )
 
 
 def _is_real(outcome: Outcome, suite: Suite) -> bool:
@@ -123,13 +121,9 @@ def prepare(
 ) -> tuple[Refitter, list[Start]]:
     evidence = found.evidence
     if options.refits > evidence.draws.count:
-        raise InputError(
-            f"{options.refits:,} refits need as many draws, but there are {evidence.draws.count:,}."
-        )
+        raise InputError(f"{options.refits:,} refits need as many draws, but there are {evidence.draws.count:,}.")
     parameters = {
-        name: evidence.draws.fields[name]
-        for name, each in suite.variables.items()
-        if each.block == "parameters"
+        name: evidence.draws.fields[name] for name, each in suite.variables.items() if each.block == "parameters"
     }
     starts = []
     for draw in next(iter(evidence.replicates.values())).spaced(options.refits):
@@ -137,9 +131,7 @@ def prepare(
         for name, values in outcomes.items():
             _refuse_out_of_bounds(suite.outcomes[name], values)
         inits = stan_json({name: field.draw(draw) for name, field in parameters.items()})
-        starts.append(
-            Start(int(np.random.default_rng([suite.seed, 3, draw]).integers(2**31)), outcomes, inits)
-        )
+        starts.append(Start(int(np.random.default_rng([suite.seed, 3, draw]).integers(2**31)), outcomes, inits))
     settings = replace(
         fit.settings, chains=1, warmup=_SETTLING, draws=options.draws, thin=1, tuning=evidence.draws.tuning
     )
@@ -159,42 +151,28 @@ def _refuse_out_of_bounds(outcome: Outcome, values: Array) -> None:
 
 
 def conclude(
-    result: ModelResult,
-    refitter: Refitter,
-    comparisons: Sequence,
-    refits: Sequence[tuple[Sequence[Array], int] | str],
+    result: ModelResult, refitter: Refitter, comparisons: Sequence, refits: Sequence[tuple[Sequence[Array], int] | str]
 ) -> ModelResult:
     failures = [each for each in refits if isinstance(each, str)]
     finished = [each for each in refits if not isinstance(each, str)]
     if len(failures) > _MOST_FAILED * len(refits):
-        raise FitError(
-            f"{len(failures):,} of {len(refits):,} calibration refits failed. In the first, {failures[0]}"
-        )
+        raise FitError(f"{len(failures):,} of {len(refits):,} calibration refits failed. In the first, {failures[0]}")
     draws = refitter.fit.settings.draws
+    real = [each.result.columns for each in comparisons]
     calibrated = [
-        calibrate(
-            *(each.result.columns[name] for name in ("p_value", "mcse")),
-            np.column_stack(p_values),
-            draws,
-            check.tail,
-        )
-        for each, check, p_values in zip(
-            comparisons, refitter.suite.checks, zip(*(found for found, _ in finished))
-        )
+        calibrate(columns["p_value"], columns["mcse"], np.column_stack(p_values), draws, check.tail)
+        for columns, check, p_values in zip(real, refitter.suite.checks, zip(*(found for found, _ in finished)))
     ]
     notes = []
     if failures:
-        notes.append(
-            f"{counted(len(failures), 'refit')} failed, and did not count. In the first, {failures[0]}"
-        )
+        notes.append(f"{counted(len(failures), 'refit')} failed, and did not count. In the first, {failures[0]}")
     if (divergent := sum(count for _, count in finished) / len(finished) / draws) > _MOST_DIVERGENT:
         notes.append(
-            f"{share(divergent)} of the refits' transitions diverged, so `p_calibrated` is rough. Raise `sampler.adapt_delta`."
+            f"{share(divergent)} of the refits' transitions diverged, so `p_calibrated` is rough. "
+            "Raise `sampler.adapt_delta`."
         )
     if 2 / (len(finished) + 1) > CALIBRATED_SHARE * refitter.suite.alpha:
-        notes.append(
-            f"{len(finished)} refits are too few for calibration to reach alpha. Raise `calibrate.refits`."
-        )
+        notes.append(f"{len(finished)} refits are too few for calibration to reach alpha. Raise `calibrate.refits`.")
     return replace(
         result,
         checks=judge(refitter.suite, comparisons, calibrated),

@@ -17,9 +17,7 @@ _CONNECT_SECONDS = 10
 def _perform(version: str, pickled_task: bytes, items: Sequence[Any]) -> list[Any] | PpcError:
     """The user's errors come back as results, so that Dask neither retries them nor logs them as its own."""
     if version != __version__:
-        return PpcError(
-            f"a worker has ppc {__version__}, and this machine {version}. Install the same on both."
-        )
+        return PpcError(f"a worker has ppc {__version__}, and this machine {version}. Install the same on both.")
     task = pickle.loads(pickled_task)
     try:
         return [task(item) for item in items]
@@ -34,25 +32,19 @@ class Cluster(Workers):
         try:
             from distributed import Client
         except ImportError:
-            raise InputError(
-                "--scheduler needs an extra. In ppc's folder, run `pip install '.[dask]'`."
-            ) from None
+            raise InputError("--scheduler needs an extra. In ppc's folder, run `pip install '.[dask]'`.") from None
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise PpcError(
-                f"cannot reach a Dask scheduler at {address}: {error}. Check that it is running."
-            ) from None
+            raise PpcError(f"cannot reach a Dask scheduler at {address}: {error}. Check that it is running.") from None
         if not self._client.nthreads():
             progress.say(f"The scheduler at {address} has no workers yet; waiting for them.")
 
-    def map(
-        self, task: Callable[[T], R], items: Sequence[T], title: str = "", *, small: bool = False
-    ) -> list[R]:
+    def map(self, task: Callable[[T], R], items: Sequence[T], title: str = "", *, small: bool = False) -> list[R]:
         from distributed import as_completed
 
         size, pickled_task = _ITEMS_A_TASK if small else 1, pickle.dumps(task)
-        futures = [
+        futures: list[Any] = [
             self._client.submit(
                 _perform, __version__, pickled_task, tuple(items[start : start + size]), pure=False, retries=1
             )

@@ -27,9 +27,7 @@ def discover(arguments: Sequence[str], shard: tuple[int, int] | None = None) -> 
             key = path.parent.resolve() / path.name if path else None
             # Whichever way a config is named twice, it gets the same name.
             found[key] = min(
-                found.get(key, (below, path)),
-                (below, path),
-                key=lambda pair: (-len(pair[0].parts), str(pair[0])),
+                found.get(key, (below, path)), (below, path), key=lambda pair: (-len(pair[0].parts), str(pair[0]))
             )
     choices = {path: _possible_names(below, path) for below, path in found.values()}
     while clashing := [
@@ -57,13 +55,9 @@ def _configs(argument: str) -> Iterator[tuple[Path, Path | None]]:
         for folder, subfolders, files in os.walk(path):
             # Hidden folders hold other programs' YAML, such as CI workflows.
             subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-            configs += [
-                Path(folder, name) for name in files if name.lower().endswith(SUFFIXES) and name[0] != "."
-            ]
+            configs += [Path(folder, name) for name in files if name.lower().endswith(SUFFIXES) and name[0] != "."]
         if not configs:
-            raise InputError(
-                f"{path} has no .yaml or .yml file, so nothing would be checked. Check the path."
-            )
+            raise InputError(f"{path} has no .yaml or .yml file, so nothing would be checked. Check the path.")
         yield from ((config.relative_to(path), config) for config in configs)
 
 

@@ -44,13 +44,7 @@ class Draft:
         with model.places.at(*(["model"] if model.model else [])):
             program = read_program(find_model(model.model, folder)) if model.model else None
         return cls(
-            model,
-            program,
-            existing,
-            expressions["define"],
-            expressions["inputs"],
-            from_file,
-            expressions["outcomes"],
+            model, program, existing, expressions["define"], expressions["inputs"], from_file, expressions["outcomes"]
         )
 
     @property
@@ -58,14 +52,9 @@ class Draft:
         return self.program.declared("data") if self.program else {}
 
     def names_in_use(self) -> Iterator[str]:
-        nodes = [
-            *self.definitions.values(),
-            *(each for each in self.inputs.values() if isinstance(each, Node)),
-        ]
+        nodes = [*self.definitions.values(), *(each for each in self.inputs.values() if isinstance(each, Node))]
         yield from (part.name for node in nodes for part in walk(node) if isinstance(part, Name))
-        yield from (
-            name for name, each in self.declarations.items() if each.sizes and name not in self.inputs
-        )
+        yield from (name for name, each in self.declarations.items() if each.sizes and name not in self.inputs)
         yield from self.replicates
         yield from (
             name.removesuffix("_rep")

@@ -51,17 +51,13 @@ def execute(job: Job, options: Options, workers: Workers, cluster: Workers | Non
         return results
 
     with ThreadPoolExecutor(len(sharing)) as threads:
-        by_name = {
-            result.name: result for results in threads.map(run, sharing.values()) for result in results
-        }
+        by_name = {result.name: result for results in threads.map(run, sharing.values()) for result in results}
     versions = {"ppc": __version__, "python": platform.python_version(), "numpy": np.__version__}
     models = tuple(by_name[model.name] for model in job.models)
     return Result(job.name, job.alpha, models, job.notes, {"versions": versions, **job.provenance})
 
 
-def _run_model(
-    model: ModelJob, title: str, options: Options, workers: Workers, cluster: Workers | None
-) -> ModelResult:
+def _run_model(model: ModelJob, title: str, options: Options, workers: Workers, cluster: Workers | None) -> ModelResult:
     if cluster and isinstance(model.fit, Fit):
         first = cluster.call(partial(_first_fit, title, options, Workers()), model, f"Fitting {title}")
     else:

@@ -33,15 +33,11 @@ def export(job: Job, name: str | None, target: Path, workers: Workers) -> None:
         fields = {name: field for name, field in draws.fields.items() if field.size}
         groups: dict[str, dict[str, Any]] = {
             "posterior": {
-                name: (fields[name], float)
-                for name in suite.variables
-                if name in fields and name not in elsewhere
+                name: (fields[name], float) for name in suite.variables if name in fields and name not in elsewhere
             },
             "posterior_predictive": {name: (evidence.replicates[name], types[name]) for name in outcomes},
             "observed_data": {name: (each.values, types[name]) for name, each in outcomes.items()},
-            "log_likelihood": {
-                next(iter(outcomes)) if len(outcomes) == 1 else "log_lik": (fields["log_lik"], float)
-            }
+            "log_likelihood": {next(iter(outcomes)) if len(outcomes) == 1 else "log_lik": (fields["log_lik"], float)}
             if "log_lik" in fields
             else {},
             "sample_stats": {

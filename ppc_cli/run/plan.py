@@ -12,15 +12,7 @@ from ppc_cli.checks.outcomes import default_replicates
 from ppc_cli.checks.plan import plan_suite
 from ppc_cli.checks.suite import Variable
 from ppc_cli.config import Config
-from ppc_cli.data.binding import (
-    Binder,
-    Choice,
-    Input,
-    StanScalars,
-    bind_undeclared,
-    choose_sources,
-    listed_value,
-)
+from ppc_cli.data.binding import Binder, Choice, Input, StanScalars, bind_undeclared, choose_sources, listed_value
 from ppc_cli.data.names import DataNames
 from ppc_cli.data.rows import apply_missing, apply_where
 from ppc_cli.data.table import Table
@@ -40,8 +32,7 @@ def plan(name: str, config: Config, standard_input: bytes | None = None) -> Job:
     _refuse_undeclared_inputs(drafts)
     table, data_hash = _read_table(config, drafts, standard_input)
     choices = [
-        choose_sources(draft.declarations, draft.inputs, draft.from_file, _names(table, draft))
-        for draft in drafts
+        choose_sources(draft.declarations, draft.inputs, draft.from_file, _names(table, draft)) for draft in drafts
     ]
     if config.file.data:
         feeding = {column for draft, each in zip(drafts, choices) for column in _feeding(table, draft, each)}
@@ -51,14 +42,8 @@ def plan(name: str, config: Config, standard_input: bytes | None = None) -> Job:
     for draft, each in zip(drafts, choices):
         with located(f"model `{draft.model.name}`" if config.file.models else ""):
             models.append(_plan_model(config, draft, each, _names(table, draft)))
-    data = (
-        {"file": Path(table.source).name, "sha256": data_hash, "rows": len(table)}
-        if config.file.data
-        else None
-    )
-    return Job(
-        name, config.file.alpha, tuple(models), tuple(table.notes), {"config": config.content, "data": data}
-    )
+    data = {"file": Path(table.source).name, "sha256": data_hash, "rows": len(table)} if config.file.data else None
+    return Job(name, config.file.alpha, tuple(models), tuple(table.notes), {"config": config.content, "data": data})
 
 
 def _names(table: Table, draft: Draft) -> DataNames:
@@ -98,9 +83,7 @@ def _read_table(config: Config, drafts: Sequence[Draft], standard_input: bytes |
         if options.path != "-":
             raw, source = read_bytes(config.folder / options.path), str(config.folder / options.path)
         elif standard_input is None:
-            raise InputError(
-                "the data are to come from standard input, which is a terminal or holds the config."
-            )
+            raise InputError("the data are to come from standard input, which is a terminal or holds the config.")
         else:
             raw, source = standard_input, "standard input"
         table = Table.read(raw, source, options, in_use)
@@ -132,11 +115,7 @@ def _plan_model(config: Config, draft: Draft, choices: Mapping[str, Choice], nam
     else:
         # The data that a NetCDF file holds serve where the config gives none.
         held = draft.existing.data if draft.existing else {}
-        own = {
-            name: value
-            for name, value in held.items()
-            if not (names.meanings(name) or name in draft.from_file)
-        }
+        own = {name: value for name, value in held.items() if not (names.meanings(name) or name in draft.from_file)}
         inputs = bind_undeclared(draft.inputs, own | dict(draft.from_file), names)
         candidates = [*inputs, *names.known_names()]
     variables = _variables(draft, inputs)
@@ -157,17 +136,13 @@ def _plan_model(config: Config, draft: Draft, choices: Mapping[str, Choice], nam
             held_value = draft.existing.data.get(name)
             if held_value is not None and outcome.observed and not _same(held_value, outcome.values):
                 raise InputError(
-                    f"{outcome.place}: `{name}` differs from the observed data in the fit's file. Use the rows that were fitted, in their order."
+                    f"{outcome.place}: `{name}` differs from the observed data in the fit's file. "
+                    "Use the rows that were fitted, in their order."
                 )
-        provenance["fit_sha256"] = {
-            path.name: each for path, each in zip(draft.existing.paths, draft.existing.hashes)
-        }
+        provenance["fit_sha256"] = {path.name: each for path, each in zip(draft.existing.paths, draft.existing.hashes)}
     fit = draft.existing or _new_fit(config, draft, inputs)
     if isinstance(fit, Fit):
-        provenance |= {
-            "inputs_sha256": _sha256(fit.data_file.encode()),
-            "sampler": model.sampler.model_dump(),
-        }
+        provenance |= {"inputs_sha256": _sha256(fit.data_file.encode()), "sampler": model.sampler.model_dump()}
     if config.file.calibrate:
         with config.places.at("calibrate"):
             notes += admit(suite, inputs, isinstance(fit, Fit))
@@ -228,6 +203,4 @@ def _inits(given: Any, draft: Draft, folder: Path) -> float | str | None:
             return float(given)
     except (TypeError, ValueError):
         pass
-    raise InputError(
-        f"`{given}` is not a radius such as 0.5, a .json file, or a mapping of parameters to numbers."
-    )
+    raise InputError(f"`{given}` is not a radius such as 0.5, a .json file, or a mapping of parameters to numbers.")

@@ -54,11 +54,7 @@ def write_new(files: Mapping[Path, bytes]) -> None:
 
 
 def _scalar(text: str) -> str:
-    return (
-        yaml.safe_dump([text], allow_unicode=True, width=10**6)[2:].strip()
-        if "\n" not in text
-        else repr(text)
-    )
+    return yaml.safe_dump([text], allow_unicode=True, width=10**6)[2:].strip() if "\n" not in text else repr(text)
 
 
 def _comment(text: str) -> str:
@@ -84,9 +80,7 @@ def starter_config(model: str, data: Path, target: Path) -> str:
         lines += [f"# The columns: {_comment(listing(map(quote_name, table.names), 60))}"]
     inputs = list(
         _input_lines(
-            {name: each for name, each in declarations.items() if name not in given},
-            size_names(declarations),
-            table,
+            {name: each for name, each in declarations.items() if name not in given}, size_names(declarations), table
         )
     )
     lines += ["inputs:", *inputs] if inputs else []
@@ -116,8 +110,7 @@ def _outcome_lines(program: Program) -> tuple[str, list[str]]:
     if paired := [name for name in data if f"{name}_rep" in generated]:
         return paired[0], ["", f"# Checked: {listing(f'{name} against {name}_rep' for name in paired)}"]
     outcome = next(
-        (name for name in ("y", "Y") if name in data),
-        next((name for name, each in data.items() if each.sizes), "y"),
+        (name for name in ("y", "Y") if name in data), next((name for name, each in data.items() if each.sizes), "y")
     )
     return outcome, [
         "",

@@ -72,9 +72,7 @@ def adjust(family: Sequence[Extremity]) -> list[Array]:
         return []
     overall = np.sort(np.min([rank(member, member.least) for member in family], axis=0))
     return [
-        np.maximum(
-            member.own_p, np.searchsorted(overall, rank(member, member.observed), side="right") / len(overall)
-        )
+        np.maximum(member.own_p, np.searchsorted(overall, rank(member, member.observed), side="right") / len(overall))
         for member in family
     ]
 

@@ -28,9 +28,7 @@ def psis_loo(log_lik: Array, chains: int) -> Loo:
 
     peak = log_lik.max(axis=1)
     likelihood = np.exp(log_lik - peak[:, None])
-    efficiency = np.nan_to_num(
-        ess_mean(likelihood.reshape(len(log_lik), chains, -1)) / log_lik.shape[1], nan=1
-    )
+    efficiency = np.nan_to_num(ess_mean(likelihood.reshape(len(log_lik), chains, -1)) / log_lik.shape[1], nan=1)
     log_weights, pareto_k = np.empty_like(log_lik), np.full(len(log_lik), np.nan)
     with warnings.catch_warnings(action="ignore"):
         for i, row in enumerate(log_lik):

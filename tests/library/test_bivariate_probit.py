@@ -73,9 +73,7 @@ def test_recovers_parameters_and_replicates_all_four_cells(project, rho):
 def test_replicates_can_have_both_outcomes_when_no_row_does(project):
     project.write("data.csv", {"y1": [1] * 10 + [0] * 90, "y2": [0] * 90 + [1] * 10})
     checks = [{"name": "both", "stat": "sum(y1 & y2)"}]
-    both = project.run({"data": "data.csv", "model": "bivariate_probit", "discrepancies": checks}).check(
-        "both"
-    )
+    both = project.run({"data": "data.csv", "model": "bivariate_probit", "discrepancies": checks}).check("both")
     assert both.observed == 0
     assert 0.3 < both.p_le < 0.9
 

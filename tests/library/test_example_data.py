@@ -10,7 +10,7 @@ REAL = {"whitethroat": "wildflowerfields", "mortality": "nhanes_person_years", "
 def test_the_script_reproduces_the_shipped_files(project):
     folder = project.root / "configs" / "data"
     subprocess.run([sys.executable, folder / "simulate.py", project.path], check=True)
-    for name in REAL:
+    for name in [*REAL, "weather"]:
         pd.testing.assert_frame_equal(
             pd.read_csv(project.path / f"{name}.csv"), pd.read_csv(folder / f"{name}.csv"), obj=name
         )

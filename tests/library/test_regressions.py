@@ -45,15 +45,7 @@ def simulate(model, tau=0, rows=800, groups=40, seed=1):
         y *= rng.random(rows) > OWN_PARAMETERS[model].get("zero_prob", 0)
     else:
         y = eta + rng.normal(0, 2, rows)
-    return {
-        "y": y,
-        "x": x,
-        "w": w,
-        "g": g + 1,
-        "trials": trials,
-        "log_exposure": log_exposure,
-        "model": model,
-    }
+    return {"y": y, "x": x, "w": w, "g": g + 1, "trials": trials, "log_exposure": log_exposure, "model": model}
 
 
 def run(project, model, data, grouped=False, checks=({"stat": "max(y)"},), draws=500, **inputs):
@@ -132,9 +124,7 @@ def prior_draws(model, data, count):
     y, x, member = data["y"], data["x"], data["g"] - 1
     unit = y.std(ddof=1) if model in ("linear", "student_t", "varying_slopes") else 1
     if model in ("logistic", "binomial"):
-        centre = special.logit(
-            (y.sum() + 0.5) / (1 + (data["trials"].sum() if model == "binomial" else len(y)))
-        )
+        centre = special.logit((y.sum() + 0.5) / (1 + (data["trials"].sum() if model == "binomial" else len(y))))
     elif model.endswith(("poisson", "negative_binomial")):
         centre = np.log((y.sum() + 0.5) / np.exp(data["log_exposure"]).sum())
     else:
@@ -178,13 +168,7 @@ def test_posterior_is_the_documented_prior_times_the_likelihood(project, model):
     inputs = {"X": "cbind(x)", "group": "index(g)"} | ({"slope_on": "x"} if model == "varying_slopes" else {})
     checks = [{"stat": "max(y)", "gate": False}]
     sampler = {"draws": 3000, "adapt_delta": 0.95}
-    config = {
-        "data": "data.csv",
-        "model": model,
-        "inputs": inputs,
-        "discrepancies": checks,
-        "sampler": sampler,
-    }
+    config = {"data": "data.csv", "model": model, "inputs": inputs, "discrepancies": checks, "sampler": sampler}
     found = estimates(project.run(config))
 
     p, eta = prior_draws(model, data, 600_000)
@@ -194,10 +178,7 @@ def test_posterior_is_the_documented_prior_times_the_likelihood(project, model):
     names = [name for name in p if name in found.index]
     assert {"intercept", "tau[1]", "group_effect[1]", *OWN_PARAMETERS.get(model, {})} <= set(names)
     for name in names:
-        below = [
-            np.average(p[name][:, 0] < found[end][name], weights=weight)
-            for end in ("lower", "median", "upper")
-        ]
+        below = [np.average(p[name][:, 0] < found[end][name], weights=weight) for end in ("lower", "median", "upper")]
         assert (np.abs(np.subtract(below, [0.025, 0.5, 0.975])) < [0.015, 0.04, 0.015]).all(), (name, below)
 
 

@@ -31,9 +31,7 @@ _KINDS: dict[str, Callable[[Subject], Chart]] = {
 }
 
 
-def automatic_requests(
-    suite: Suite, pointwise: Mapping[str, Pointwise], is_unsound: bool
-) -> Iterator[PlotRequest]:
+def automatic_requests(suite: Suite, pointwise: Mapping[str, Pointwise], is_unsound: bool) -> Iterator[PlotRequest]:
     """Figures that suit each outcome's values, unless the config asks for the same ones."""
     asked = {request.name for request in suite.plots}
     for name, each in pointwise.items():
@@ -46,13 +44,10 @@ def automatic_requests(
         for kind in [*kinds, "pit_ecdf"]:
             # A model that predicts the same for every row has no curve to show.
             is_flat = (
-                kind == "calibration"
-                and np.ptp(each.columns["rep_mean"] * each.columns["precision"].mean()) < 0.15
+                kind == "calibration" and np.ptp(each.columns["rep_mean"] * each.columns["precision"].mean()) < 0.15
             )
             if f"{kind}-{name}" not in asked and not is_flat:
-                yield PlotRequest(
-                    kind, f"{kind}-{name}", suite.outcomes[name].place, name, ordinal=suite.is_ordinal
-                )
+                yield PlotRequest(kind, f"{kind}-{name}", suite.outcomes[name].place, name, ordinal=suite.is_ordinal)
     if is_unsound and "trace" not in asked:
         yield PlotRequest("trace", "trace", "")
 
@@ -73,7 +68,5 @@ def draw_up(
         chart = joint(*(by_text[check.text] for check in request.statistics))
     else:
         name = request.outcome
-        chart = _KINDS[request.kind](
-            Subject(request, pointwise[name], evidence.replicates[name], *bounds[name])
-        )
+        chart = _KINDS[request.kind](Subject(request, pointwise[name], evidence.replicates[name], *bounds[name]))
     return replace(chart, name=request.name)

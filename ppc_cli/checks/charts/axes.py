@@ -32,18 +32,19 @@ def is_whole(values: Array) -> bool:
 
 def bin_edges(values: Array, low: float, high: float, most: int = MAX_BINS) -> Array:
     """Equal bins over low..high. Values on a lattice, such as counts or shares, get bins that follow it."""
-    distinct = np.unique(values[(values >= low) & (values <= high)])
+    distinct, counts = np.unique(values[(values >= low) & (values <= high)], return_counts=True)
+    # A few values off the lattice, as when a mask keeps one row more, must not hide it.
+    is_common = counts >= max(0.01 * counts.sum(), 5)
+    if not is_whole(distinct) and is_common.sum() > 4 and counts[is_common].sum() > 0.7 * counts.sum():
+        distinct = distinct[is_common]
     gaps = np.diff(distinct)
     gaps = gaps[gaps > 1e-9 * (high - low)]
     if not gaps.size:
-        return (
-            np.array(padded(low, high))
-            if high > low
-            else low + np.array([-0.02, 0.02]) * max(1e-3 * abs(low), 1)
-        )
+        return np.array(padded(low, high)) if high > low else low + np.array([-0.02, 0.02]) * max(1e-3 * abs(low), 1)
     step = 1.0 if is_whole(distinct) else gaps.min()
     if np.abs(gaps / step - np.round(gaps / step)).max() > 1e-3 or (high - low) / step > 1e6:
         return np.linspace(low, high, most * 4 // 5 + 1)
+    low = distinct[0] - step * np.floor((distinct[0] - low) / step + 0.5)
     width = step * np.ceil(((high - low) / step + 1) / most)
     return low - step / 2 + width * np.arange(np.floor((high - low + step / 2) / width) + 2)
 

@@ -39,9 +39,7 @@ def density(subject: Subject) -> Chart:
     floors = [0.0] if subject.lower is None else [float(subject.lower.min())]
     ceilings = [1.0] * bool(everything.min() >= 0) if subject.upper is None else [float(subject.upper.max())]
     floor = next((bound for bound in floors if low - 0.1 * (high - low) <= bound <= everything.min()), None)
-    ceiling = next(
-        (bound for bound in ceilings if everything.max() <= bound <= high + 0.1 * (high - low)), None
-    )
+    ceiling = next((bound for bound in ceilings if everything.max() <= bound <= high + 0.1 * (high - low)), None)
     edges = np.linspace(low if floor is None else floor, high if ceiling is None else ceiling, _POINTS + 1)
 
     def estimate(values: Array, part: Part) -> Array:
@@ -65,19 +63,13 @@ def ecdf(subject: Subject) -> Chart:
     low, high, note, _ = _window(subject)
     distinct = np.unique(subject.observed)
     # The observed values are on the grid, so each step is where it belongs.
-    grid = np.union1d(
-        np.linspace(low, high, _POINTS), distinct[:: 1 + len(distinct) // _POINTS].clip(low, high)
-    )
+    grid = np.union1d(np.linspace(low, high, _POINTS), distinct[:: 1 + len(distinct) // _POINTS].clip(low, high))
     panels = [
         Panel(_overlay(grid, observed, replicated, True), xlim=(low, high), ylim=(-0.02, 1.02))
-        for observed, replicated in subject.summaries(
-            _REPLICATES, lambda values, _: curves.ecdf(values, grid)
-        )
+        for observed, replicated in subject.summaries(_REPLICATES, lambda values, _: curves.ecdf(values, grid))
     ]
     title = f"{subject.name} and its replicates"
-    return subject.chart(
-        title, "Empirical distribution functions", subject.name, "Share at or below", panels, note
-    )
+    return subject.chart(title, "Empirical distribution functions", subject.name, "Share at or below", panels, note)
 
 
 def kaplan_meier(subject: Subject) -> Chart:
@@ -95,6 +87,4 @@ def kaplan_meier(subject: Subject) -> Chart:
         for (_, part), (_, lines) in zip(subject.parts(), replicated)
     ]
     subtitle = "Kaplan–Meier estimate, over replicated event times"
-    return subject.chart(
-        f"Survival: {subject.name}", subtitle, subject.name, "Share without the event", panels
-    )
+    return subject.chart(f"Survival: {subject.name}", subtitle, subject.name, "Share without the event", panels)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ppc_cli.chart import Band, Chart, Dots, Lines, Panel, Ranges, Rule
+from ppc_cli.chart import Band, Bars, Chart, Dots, Lines, Panel, Ranges, Rule
 from ppc_cli.checks.charts.axes import bulk, padded
 from ppc_cli.checks.charts.subject import Subject
 from ppc_cli.engine.store import blocks
@@ -66,6 +66,7 @@ def _frequency_chart(subject: Subject, root: bool) -> Chart:
         panels.append(
             Panel(
                 (
+                    Bars("reference", at, seen),
                     Ranges("replicated", at, lower, middle, upper, "Replicates: median and 95%"),
                     Dots("observed", at, seen, "Observed"),
                 ),
@@ -80,9 +81,7 @@ def _frequency_chart(subject: Subject, root: bool) -> Chart:
         f"Each bin holds {width:,.0f} values, from its label up{'; 0 is alone' * (starts[:2].tolist() == [0, 1])}."
         * bool(width > 1)
     )
-    subtitle, ylabel = (
-        ("Rootogram", "Frequency (square-root scale)") if root else ("Frequencies", "Frequency")
-    )
+    subtitle, ylabel = ("Rootogram", "Frequency (square-root scale)") if root else ("Frequencies", "Frequency")
     return subject.chart(f"{subject.name} and its replicates", subtitle, subject.name, ylabel, panels, note)
 
 
@@ -97,11 +96,7 @@ def bars(subject: Subject) -> Chart:
 def calibration(subject: Subject) -> Chart:
     """Isotonic reliability curves (Dimitriadis et al. 2021), with a band from the replicates' curves."""
     is_binary, ordinal = subject.observed.min() >= 0 and subject.observed.max() <= 1, subject.request.ordinal
-    levels = (
-        np.array([1.0])
-        if is_binary
-        else np.unique(subject.observed)[: -1 if ordinal else None][:_MOST_CATEGORIES]
-    )
+    levels = np.array([1.0]) if is_binary else np.unique(subject.observed)[: -1 if ordinal else None][:_MOST_CATEGORIES]
     levels = levels if levels.size else subject.observed[:1]
     happens = np.less_equal if ordinal and not is_binary else np.equal
     predicted = np.zeros((len(levels), subject.replicates.size))
@@ -122,7 +117,9 @@ def calibration(subject: Subject) -> Chart:
     for (label, part, level, isotonic), lines in zip(cases, zip(*replicated)):
         lower, _, upper = np.quantile(lines, _INTERVAL, axis=0)
         seen = isotonic.fit(happens(subject.observed[part], level))
-        event = f"{subject.name} {'=' if happens is np.equal else '≤'} {subject.pointwise.labels.get(level, f'{level:g}')}"
+        event = (
+            f"{subject.name} {'=' if happens is np.equal else '≤'} {subject.pointwise.labels.get(level, f'{level:g}')}"
+        )
         marks = (
             Band("replicated", isotonic.x, lower, upper, "95% of replicates"),
             Rule("reference", "diagonal"),
@@ -141,10 +138,5 @@ def calibration(subject: Subject) -> Chart:
         )
     subtitle = "Isotonic regression of the event on its predicted probability"
     return Chart(
-        "",
-        f"Calibration of {subject.name}",
-        subtitle,
-        "Predicted probability",
-        "Observed share",
-        tuple(panels[:48]),
+        "", f"Calibration of {subject.name}", subtitle, "Predicted probability", "Observed share", tuple(panels[:48])
     )

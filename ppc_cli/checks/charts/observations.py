@@ -81,12 +81,7 @@ def residuals(subject: Subject) -> Chart:
         panels.append(Panel(marks, xticks=ticks))
     subtitle = "Quantile residuals: standard normal everywhere under the model"
     return subject.chart(
-        f"Residuals of {subject.name}",
-        subtitle,
-        label,
-        "Residual",
-        panels,
-        _thinning_note(subject, _MOST_DOTS),
+        f"Residuals of {subject.name}", subtitle, label, "Residual", panels, _thinning_note(subject, _MOST_DOTS)
     )
 
 
@@ -109,21 +104,14 @@ def intervals(subject: Subject) -> Chart:
     covered = np.mean((subject.observed >= columns[0]) & (subject.observed <= columns[2]))
     note = f"{_thinning_note(subject, _MOST_INTERVALS)} {outside_note(0, hidden)}".strip()
     subtitle = f"{covered:.0%} of the observations are inside their intervals"
-    return subject.chart(
-        f"Predictive intervals of {subject.name}", subtitle, label, subject.name, panels, note
-    )
+    return subject.chart(f"Predictive intervals of {subject.name}", subtitle, label, subject.name, panels, note)
 
 
 def _dodged(ordered: Array) -> Array:
     """Sorted positions, with equal ones set side by side."""
-    levels, first, codes, counts = np.unique(
-        ordered, return_index=True, return_inverse=True, return_counts=True
-    )
+    levels, first, codes, counts = np.unique(ordered, return_index=True, return_inverse=True, return_counts=True)
     gap = np.diff(levels).min() if len(levels) > 1 else 1
-    return (
-        ordered
-        + (np.arange(len(ordered)) - first[codes] - (counts[codes] - 1) / 2) * 0.6 * gap / counts.max()
-    )
+    return ordered + (np.arange(len(ordered)) - first[codes] - (counts[codes] - 1) / 2) * 0.6 * gap / counts.max()
 
 
 def miss_rate(subject: Subject) -> Chart:
@@ -135,9 +123,5 @@ def miss_rate(subject: Subject) -> Chart:
     ]
     subtitle = f"On average, {rates.mean():.1%} of an observation's replicates differ from it"
     return subject.chart(
-        f"Misclassification of {subject.name}",
-        subtitle,
-        "Share of replicates that differ",
-        "Observations",
-        panels,
+        f"Misclassification of {subject.name}", subtitle, "Share of replicates that differ", "Observations", panels
     )

@@ -34,9 +34,7 @@ def histograms(subject: Subject) -> Chart:
         )
         for (title, role, _), heights in zip(sets, counts)
     )
-    note = outside_note(
-        share_outside(replicated, edges[0], edges[-1]), int(len(subject.observed) - counts[0].sum())
-    )
+    note = outside_note(share_outside(replicated, edges[0], edges[-1]), int(len(subject.observed) - counts[0].sum()))
     return Chart(
         "",
         f"{subject.name} among eight replicates",

@@ -42,9 +42,7 @@ def _finding(check: CheckResult, row: int) -> str:
         return "undefined"
     if check.against is not None:
         return f"{formatting.share(columns['p_le'])} at or below {check.against:g}"
-    calibrated = f", calibrated {formatting.probability(columns['p_calibrated'])}" * bool(
-        columns["p_calibrated"] > 0
-    )
+    calibrated = f", calibrated {formatting.probability(columns['p_calibrated'])}" * bool(columns["p_calibrated"] > 0)
     return f"p = {formatting.p_value(columns['p_value'], columns['draws'])}{calibrated}: {columns['verdict']}"
 
 
@@ -54,11 +52,7 @@ def _distributions(rivals: Rivals) -> Chart:
     panels, hidden = [], 0.0
     for row, (name, _) in enumerate(first.rows):
         labels = {
-            model: "Replicates"
-            if is_alone
-            else model
-            if len(first.rows) > 1
-            else f"{model} ({_finding(check, row)})"
+            model: "Replicates" if is_alone else model if len(first.rows) > 1 else f"{model} ({_finding(check, row)})"
             for model, (_, check) in rivals.items()
         }
         title = f"{name.removeprefix(first.name).strip('[]')}{f': {_finding(first, row)}' * is_alone}" * (
@@ -74,9 +68,7 @@ def _distributions(rivals: Rivals) -> Chart:
         if first.is_realized
         else (first.text, "Share of replicates")
     )
-    return Chart(
-        first.name, first.name, subtitle, *labels_of_axes, tuple(panels), infinite + outside_note(hidden)
-    )
+    return Chart(first.name, first.name, subtitle, *labels_of_axes, tuple(panels), infinite + outside_note(hidden))
 
 
 def _draws(check: CheckResult, row: int) -> tuple[Array, Array]:
@@ -98,11 +90,7 @@ def _histogram(rivals: Rivals, row: int, labels: Mapping[str, str], title: str) 
         )
         for model, (_, replicated) in draws.items()
     ]
-    seen = {
-        float(observed[0]): rivals[model][0]
-        for model, (observed, _) in draws.items()
-        if np.isfinite(observed[0])
-    }
+    seen = {float(observed[0]): rivals[model][0] for model, (observed, _) in draws.items() if np.isfinite(observed[0])}
     is_reference = _first(rivals).against is not None
     for value, role in seen.items():
         shown = formatting.numbers(value, edges[0], edges[-1])[0] if not is_reference else f"{value:g}"
@@ -110,9 +98,7 @@ def _histogram(rivals: Rivals, row: int, labels: Mapping[str, str], title: str) 
         marks.append(Rule("observed" if len(seen) == 1 else role, "vertical", value, label))
     limits = padded(edges[0], edges[-1], *seen)
     is_constant = len(edges) == 2 and len({*seen, ends[0]}) == 1
-    panel = Panel(
-        tuple(marks), title, padded(ends[0]) if is_constant else limits, whole_x=is_whole(everything)
-    )
+    panel = Panel(tuple(marks), title, padded(ends[0]) if is_constant else limits, whole_x=is_whole(everything))
     return panel, share_outside(everything, edges[0], edges[-1])
 
 
@@ -121,12 +107,7 @@ def _scatter(rivals: Rivals, row: int, labels: Mapping[str, str], title: str) ->
     limits = padded(*(end for pair in draws.values() for side in pair for end in bulk(side, fence=1)))
     step = 1 + max(len(replicated) for _, replicated in draws.values()) // (_MOST_DOTS + 1)
     marks: list[Mark] = [
-        Dots(
-            rivals[model][0],
-            observed[::step],
-            replicated[::step],
-            labels[model].replace("Replicates", "Draws"),
-        )
+        Dots(rivals[model][0], observed[::step], replicated[::step], labels[model].replace("Replicates", "Draws"))
         for model, (observed, replicated) in draws.items()
     ]
     marks.append(Rule("observed", "diagonal", limits[0], "Equal; p is the share above"))
@@ -136,31 +117,22 @@ def _scatter(rivals: Rivals, row: int, labels: Mapping[str, str], title: str) ->
 
 def _intervals(rivals: Rivals) -> Chart:
     first = _first(rivals)
-    extremity = np.fmin.reduce(
-        [np.fmin(each.columns["p_ge"], each.columns["p_le"]) for _, each in rivals.values()]
-    )
+    extremity = np.fmin.reduce([np.fmin(each.columns["p_ge"], each.columns["p_le"]) for _, each in rivals.values()])
     size = np.fmax.reduce([np.abs(each.columns["z"]) for _, each in rivals.values()])
-    shown = np.sort(np.lexsort((-size, extremity))[: max(_MOST_GROUPS // len(rivals), 12)])
+    shown = np.sort(np.lexsort((-size, extremity))[: _MOST_GROUPS if len(rivals) <= 2 else 24])
     at, prefix = -np.arange(len(shown), dtype=float), "d" if first.is_realized else "rep"
     ranges: list[Mark] = []
     dots: list[Mark] = []
     seen_all, ends_all = [], []
     for position, (model, (role, check)) in enumerate(rivals.items()):
         offset = at - (position - (len(rivals) - 1) / 2) * 0.7 / len(rivals)
-        lower, middle, upper = (
-            check.columns[f"{prefix}_{end}"][shown] for end in ("lower", "median", "upper")
-        )
+        lower, middle, upper = (check.columns[f"{prefix}_{end}"][shown] for end in ("lower", "median", "upper"))
         seen = np.zeros(len(shown)) if first.is_realized else check.columns["observed"][shown]
         flagged = check.columns["verdict"][shown] == "misfit"
         label = "Replicates: median and 95%" if role == "replicated" else model
         ranges.append(Ranges(role, offset, lower, middle, upper, label, horizontal=True))
         dots.append(
-            Dots(
-                "observed",
-                seen[~flagged],
-                offset[~flagged],
-                "Observed" if first.against is None else "Reference",
-            )
+            Dots("observed", seen[~flagged], offset[~flagged], "Observed" if first.against is None else "Reference")
         )
         dots += [Dots("flagged", seen[flagged], offset[flagged], "Observed: misfit")] * bool(flagged.any())
         seen_all += list(seen)
@@ -177,9 +149,7 @@ def _intervals(rivals: Rivals) -> Chart:
     subtitle = f"{first.count('misfit'):,} of {len(first.rows):,} {noun} misfit" * (
         len(rivals) == 1 and first.against is None
     )
-    note = f"Showing the {len(shown)} most extreme of {len(first.rows):,} {noun}." * (
-        len(shown) < len(first.rows)
-    )
+    note = f"Showing the {len(shown)} most extreme of {len(first.rows):,} {noun}." * (len(shown) < len(first.rows))
     xlabel = f"{first.text}: replicated minus observed" if first.is_realized else first.text
     return Chart(first.name, first.name, subtitle, xlabel, first.by, (panel,), note)
 
@@ -189,20 +159,11 @@ def joint(across: Statistic, up: Statistic) -> Chart:
     step = 1 + len(x) // (_MOST_DOTS + 1)
     seen_x, seen_y = (side[::step] for side in np.broadcast_arrays(seen_x, seen_y))
     xlim, ylim = padded(*bulk(x, fence=1), *bulk(seen_x)), padded(*bulk(y, fence=1), *bulk(seen_y))
-    marks = (
-        Dots("replicated", x[::step], y[::step], "Replicates"),
-        Dots("observed", seen_x, seen_y, "Observed"),
-    )
+    marks = (Dots("replicated", x[::step], y[::step], "Replicates"), Dots("observed", seen_x, seen_y, "Observed"))
     note = outside_note(max(share_outside(x, *xlim), share_outside(y, *ylim)))
     subtitle = "The data should lie within the cloud"
     return Chart(
-        "",
-        "Two statistics together",
-        subtitle,
-        across.check.text,
-        up.check.text,
-        (Panel(marks, "", xlim, ylim),),
-        note,
+        "", "Two statistics together", subtitle, across.check.text, up.check.text, (Panel(marks, "", xlim, ylim),), note
     )
 
 
@@ -224,14 +185,9 @@ def trace(draws: Draws, estimates: Sequence[Estimates]) -> Chart:
         chains = values.reshape(draws.chains, -1)
         iterations = np.arange(1, chains.shape[1] + 1)
         marks: list[Mark] = [
-            Lines(number, iterations, chain[None], f"Chain {number + 1}")
-            for number, chain in enumerate(chains[:8])
+            Lines(number, iterations, chain[None], f"Chain {number + 1}") for number, chain in enumerate(chains[:8])
         ]
         if divergent.any():
-            marks.append(
-                Dots("flagged", np.tile(iterations, draws.chains)[divergent], values[divergent], "Divergence")
-            )
+            marks.append(Dots("flagged", np.tile(iterations, draws.chains)[divergent], values[divergent], "Divergence"))
         panels.append(Panel(tuple(marks), f"{name} (R-hat {rhat:.2f})"))
-    return Chart(
-        "", "Traces", "The parameters with the highest R-hat", "Draw", "Value", tuple(panels) or (Panel(()),)
-    )
+    return Chart("", "Traces", "The parameters with the highest R-hat", "Draw", "Value", tuple(panels) or (Panel(()),))

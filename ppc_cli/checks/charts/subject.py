@@ -57,9 +57,7 @@ class Subject:
         """For each panel: `summarise` of the data, and of some replicates, stacked."""
         parts = [part for _, part in self.parts()]
         found = [[summarise(values[part], part) for part in parts] for values in self.sample(most)]
-        return [
-            (summarise(self.observed[part], part), np.array(each)) for part, each in zip(parts, zip(*found))
-        ]
+        return [(summarise(self.observed[part], part), np.array(each)) for part, each in zip(parts, zip(*found))]
 
     def chart(
         self, title: str, subtitle: str, xlabel: str, ylabel: str, panels: Sequence[Panel], note: str = ""

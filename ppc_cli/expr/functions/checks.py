@@ -39,9 +39,7 @@ def odds_ratio(event: Flat, in_a: Flat, in_b: Flat) -> Array:
     """The odds of the event where `in_a` holds, divided by its odds where `in_b` holds. All three are 0/1."""
     for indicator in (event, in_a, in_b):
         if (wrong := indicator[(indicator != 0) & (indicator != 1) & ~np.isnan(indicator)]).size:
-            raise InputError(
-                f"an argument has the value {wrong[0]:g}. Give conditions, such as smoking == 2."
-            )
+            raise InputError(f"an argument has the value {wrong[0]:g}. Give conditions, such as smoking == 2.")
 
     def odds(inside: Array) -> Array:
         return (event * inside).sum(axis=1) / ((1 - event) * inside).sum(axis=1)

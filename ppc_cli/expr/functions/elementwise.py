@@ -89,9 +89,7 @@ def pmax(a: Numbers, b: Numbers, *more: Numbers) -> Array:
 def ifelse(condition: Raw, yes: Raw, no: Raw) -> Value:
     """`yes` where the condition holds, `no` where it does not, and missing where it is unknown."""
     is_text = yes.is_text and no.is_text
-    data = np.where(
-        operators.is_true(condition), *(side.data if is_text else side.numbers for side in (yes, no))
-    )
+    data = np.where(operators.is_true(condition), *(side.data if is_text else side.numbers for side in (yes, no)))
     if condition.missing is not None:
         data = np.where(condition.missing, "" if is_text else np.nan, data)
     return Value(data, logical=yes.logical and no.logical)

@@ -10,17 +10,7 @@ from ppc_cli.expr.functions import summaries
 from ppc_cli.expr.functions.levels import complete, coordinates, levels_of
 from ppc_cli.expr.functions.operators import comparable
 from ppc_cli.expr.functions.sequences import join
-from ppc_cli.expr.registry import (
-    Numbers,
-    Raw,
-    Series,
-    Shared,
-    Vector,
-    Whole,
-    function,
-    same_length,
-    shared_rows,
-)
+from ppc_cli.expr.registry import Numbers, Raw, Series, Shared, Vector, Whole, function, same_length, shared_rows
 from ppc_cli.expr.value import Array, Value, describe_shape
 
 MAX_CELLS = 200_000_000
@@ -124,9 +114,7 @@ def cut(x: Raw, breaks: Shared) -> Value:
         if not 2 <= ends[0] <= MAX_INTERVALS or ends[0] % 1 or not x.size:
             raise InputError(f"it needs values, and from 2 to {MAX_INTERVALS:,} intervals or their ends.")
         points = x.shared().numbers
-        ends = np.linspace(
-            np.fmin.reduce(points, axis=None), np.fmax.reduce(points, axis=None), int(ends[0]) + 1
-        )
+        ends = np.linspace(np.fmin.reduce(points, axis=None), np.fmax.reduce(points, axis=None), int(ends[0]) + 1)
     if len(ends) < 2 or not (np.diff(ends) > 0).all():
         raise InputError(f"the breaks must increase, but are {listing(f'{end:g}' for end in ends)}.")
     codes = np.maximum(np.searchsorted(ends, x.numbers), 1)
@@ -141,9 +129,7 @@ def cut(x: Raw, breaks: Shared) -> Value:
 def dot(X: Numbers, beta: Numbers) -> Array:
     """The matrix product of X and beta."""
     if not (1 < X.ndim < 4 and 1 < beta.ndim < 4 and X.shape[-1] == beta.shape[1]):
-        raise InputError(
-            f"cannot multiply {describe_shape(X.shape[1:])} by {describe_shape(beta.shape[1:])}."
-        )
+        raise InputError(f"cannot multiply {describe_shape(X.shape[1:])} by {describe_shape(beta.shape[1:])}.")
     if len(X) == 1 and X.ndim == 3 and beta.ndim == 2:
         return beta @ X[0].T
     product = (X if X.ndim == 3 else X[:, None]) @ (beta if beta.ndim == 3 else beta[:, :, None])

@@ -19,7 +19,7 @@ def centred(x: Array) -> Array:
 
 
 def inner(a: Array, b: Array) -> Array:
-    return np.vecdot(a, b, axis=1)
+    return np.vecdot(a, b)
 
 
 def quantiles(ordered: Array, *probabilities: float) -> Array:
@@ -83,9 +83,7 @@ def quantile(x: Sorted, p: Raw) -> Array:
     """R's type 7 quantile: the sorted values, interpolated at position 1 + (n - 1) p. p may be a vector."""
     probabilities = p.shared().flat[0]
     if (outside := probabilities[~((probabilities >= 0) & (probabilities <= 1))]).size:
-        raise InputError(
-            f"the probability is {outside[0]:g}. It must be from 0 to 1, as in quantile(y, 0.9)."
-        )
+        raise InputError(f"the probability is {outside[0]:g}. It must be from 0 to 1, as in quantile(y, 0.9).")
     result = quantiles(x, *probabilities)
     return result.T if p.shape else result[0]
 

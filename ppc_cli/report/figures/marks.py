@@ -1,6 +1,7 @@
 """Drawing each kind of mark. Each function returns what stands for the mark in a legend."""
 
 from functools import singledispatch
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -9,7 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 
-from ppc_cli.chart import Band, Dots, Histogram, Lines, Ranges, Rule
+from ppc_cli.chart import Band, Bars, Dots, Histogram, Lines, Ranges, Rule
 from ppc_cli.report.figures.style import colour, dashes
 
 
@@ -21,18 +22,12 @@ def draw(mark: object, axes: Axes, size: float) -> Artist:
 
 @draw.register
 def _lines(mark: Lines, axes: Axes, size: float) -> Artist:
-    x, y = (
-        (np.repeat(mark.x, 2)[1:], np.repeat(mark.y, 2, axis=-1)[..., :-1])
-        if mark.steps
-        else (mark.x, mark.y)
-    )
+    x, y = (np.repeat(mark.x, 2)[1:], np.repeat(mark.y, 2, axis=-1)[..., :-1]) if mark.steps else (mark.x, mark.y)
     if y.ndim == 1:
         return axes.plot(x, y, color=colour(mark.role), linewidth=1.6 * size, zorder=4)[0]
     segments = np.stack(np.broadcast_arrays(x, y), axis=-1)
     axes.add_collection(
-        LineCollection(
-            list(segments), colors=colour(mark.role), linewidths=0.5, alpha=0.3 if len(y) > 1 else 0.8
-        )
+        LineCollection(list(segments), colors=colour(mark.role), linewidths=0.5, alpha=0.3 if len(y) > 1 else 0.8)
     )
     return Line2D([], [], color=colour(mark.role), linewidth=1)
 
@@ -53,8 +48,14 @@ def _histogram(mark: Histogram, axes: Axes, size: float) -> Artist:
         linewidth=1.2 if is_rival else 0.8,
         linestyle=dashes(mark.role),
     )
-    outline.sticky_edges.y.append(0)  # type: ignore[union-attr]
+    outline.sticky_edges.y.append(0)
     return outline
+
+
+@draw.register
+def _bars(mark: Bars, axes: Axes, size: float) -> Artist:
+    x, y = mark.at[:, None] + [-0.36, -0.36, 0.36, 0.36], mark.heights[:, None] * [0, 1, 1, 0]
+    return axes.fill(x.ravel(), y.ravel(), color=colour(mark.role), alpha=0.16, linewidth=0, zorder=1)[0]
 
 
 @draw.register
@@ -64,12 +65,7 @@ def _dots(mark: Dots, axes: Axes, size: float) -> Artist:
         return axes.scatter(mark.x, mark.y, s=mark.sizes, color=shade, alpha=0.5, linewidths=0)
     is_cloud = count > 400 or mark.role not in ("observed", "flagged")
     width = (3.2 if count < 400 else 2.4) if is_cloud else 4.5 if count < 60 else 3
-    shape = {
-        "marker": "D" if mark.role == "flagged" else "o",
-        "linestyle": "",
-        "markeredgewidth": 0,
-        "color": shade,
-    }
+    shape = {"marker": "D" if mark.role == "flagged" else "o", "linestyle": "", "markeredgewidth": 0, "color": shade}
     alpha = (0.7 if count < 400 else 0.35) if is_cloud else 1
     axes.plot(mark.x, mark.y, markersize=width * size, alpha=alpha, zorder=2 if is_cloud else 5, **shape)  # type: ignore[arg-type]
     return Line2D([], [], markersize=4.5, **shape)  # type: ignore[arg-type]
@@ -77,10 +73,7 @@ def _dots(mark: Dots, axes: Axes, size: float) -> Artist:
 
 @draw.register
 def _ranges(mark: Ranges, axes: Axes, size: float) -> Artist:
-    shade, width = (
-        colour(mark.role),
-        size * float(np.clip(130 / len(mark.at), 0.7, 3.5 if mark.horizontal else 7)),
-    )
+    shade, width = (colour(mark.role), size * float(np.clip(130 / len(mark.at), 0.7, 3.5 if mark.horizontal else 7)))
     width = min(width, 2.2) if isinstance(mark.role, int) else width
     # An infinite end runs off the axes.
     low, high = axes.get_xlim() if mark.horizontal else (-np.inf, np.inf)
@@ -95,7 +88,7 @@ def _ranges(mark: Ranges, axes: Axes, size: float) -> Artist:
 @draw.register
 def _rule(mark: Rule, axes: Axes, size: float) -> Artist:
     is_strong = mark.role != "reference" and mark.direction != "diagonal"
-    look = {"color": colour(mark.role), "linewidth": 1.8 * size if is_strong else 0.8, "zorder": 3}
+    look: dict[str, Any] = {"color": colour(mark.role), "linewidth": 1.8 * size if is_strong else 0.8, "zorder": 3}
     if mark.direction == "diagonal":
         return axes.axline((mark.at, mark.at), slope=1, **look)
-    return (axes.axvline if mark.direction == "vertical" else axes.axhline)(mark.at, **look)  # type: ignore[arg-type]
+    return (axes.axvline if mark.direction == "vertical" else axes.axhline)(mark.at, **look)

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FixedFormatter, FixedLocator, MaxNLocator
 from PIL import Image
 
-from ppc_cli.chart import Chart, Panel
+from ppc_cli.chart import Chart, Panel, Ranges
 from ppc_cli.progress import printable
 from ppc_cli.report.figures.marks import draw
 from ppc_cli.report.figures.style import DPI, MUTED
@@ -32,9 +32,7 @@ def _fitted(text: str, most: int) -> str:
 
 def _set_ticks(axis: Axis, ticks: Mapping[float, str] | None, most: int, whole: bool, longest: int) -> None:
     if ticks is None:
-        axis.set_major_locator(
-            MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 2)
-        )
+        axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 2))
     else:
         axis.set_major_locator(FixedLocator(list(ticks)))
         axis.set_major_formatter(FixedFormatter([_fitted(label, longest) for label in ticks.values()]))
@@ -52,9 +50,7 @@ def _draw_panel(panel: Panel, axes: Axes, inches: float, legend: dict[str, Artis
             legend.setdefault(mark.label, artist)
     axes.autoscale_view()
     low, high = axes.get_xlim()
-    label_length = (
-        len(f"{max(abs(low), abs(high)):.0f}") + 2 + max(0, -math.floor(math.log10((high - low) / 5)))
-    )
+    label_length = len(f"{max(abs(low), abs(high)):.0f}") + 2 + max(0, -math.floor(math.log10((high - low) / 5)))
     room = int(inches / _CHARACTER)
     _set_ticks(
         axes.xaxis,
@@ -70,9 +66,7 @@ def _draw_panel(panel: Panel, axes: Axes, inches: float, legend: dict[str, Artis
     if panel.xticks == {}:
         axes.spines[:].set(visible=True, color="#cccccc")
     if panel.title:
-        axes.text(
-            0, 1.03, _fitted(panel.title, room + 4), transform=axes.transAxes, fontsize=8.5, va="bottom"
-        )
+        axes.text(0, 1.03, _fitted(panel.title, room + 4), transform=axes.transAxes, fontsize=8.5, va="bottom")
 
 
 def _tick_room(chart: Chart) -> float:
@@ -86,7 +80,8 @@ def figure(chart: Chart) -> Figure:
     rows = -(-count // columns)
     width = 6.4 if columns == 1 else max(7.2, 1.9 * columns)
     listed = max(len(panel.yticks or ()) for panel in chart.panels)
-    panel_height = max(2.75, 0.17 * listed) if count == 1 else 2.2 if columns == 2 else 1.55
+    abreast = sum(isinstance(mark, Ranges) for mark in chart.panels[0].marks)
+    panel_height = max(2.75, max(0.17, 0.075 * abreast) * listed) if count == 1 else 2.2 if columns == 2 else 1.55
     room = int((width - 2 * _EDGE) / _CHARACTER)
     labels = list(dict.fromkeys(mark.label for panel in chart.panels for mark in panel.marks if mark.label))
     lengths = [min(len(label), room - 8) + 6 for label in labels]
@@ -109,24 +104,14 @@ def figure(chart: Chart) -> Figure:
     legend: dict[str, Artist] = {}
     for position, panel in enumerate(chart.panels):
         row, column = divmod(position, columns)
-        x, y = (
-            left + column * (panel_width + across),
-            height - top - panel_height - row * (panel_height + between),
-        )
+        x, y = (left + column * (panel_width + across), height - top - panel_height - row * (panel_height + between))
         axes = page.add_axes((x / width, y / height, panel_width / width, panel_height / height))
         _draw_panel(panel, axes, panel_width, legend)
 
     def write(x: float, y: float, text: str, **look: object) -> None:
         page.text(x / width, y / height, text, **look)  # type: ignore[arg-type]
 
-    write(
-        _EDGE,
-        height - _EDGE,
-        _fitted(chart.title, int(room * 0.72)),
-        va="top",
-        fontsize=11,
-        fontweight="bold",
-    )
+    write(_EDGE, height - _EDGE, _fitted(chart.title, int(room * 0.72)), va="top", fontsize=11, fontweight="bold")
     write(_EDGE, height - _EDGE - 0.24, _fitted(chart.subtitle, room), va="top", color=MUTED)
     write(
         (left + width - 0.28) / 2,
@@ -165,6 +150,6 @@ def png(chart: Chart) -> bytes:
         canvas = FigureCanvasAgg(figure(chart))
         canvas.draw()
     output = io.BytesIO()
-    image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())  # type: ignore[arg-type]
+    image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
     image.convert("RGB").save(output, "png", compress_level=2, dpi=(DPI, DPI))
     return output.getvalue()
