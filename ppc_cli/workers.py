@@ -10,7 +10,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
@@ -72,6 +72,7 @@ def _serve(connection: Connection, driver: int, warm_up: Callable[[], None] | No
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, stop)
     signal.signal(signal.SIGHUP, stop)
+    signal.signal(signal.SIGUSR1, lambda *_: kill_children())
     threading.Thread(target=watch_driver, daemon=True).start()
     # Standard output carries results alone, whatever a user's function prints.
     os.dup2(2, 1)
@@ -87,6 +88,7 @@ def _perform(connection: Connection, pickled_task: bytes, items: Sequence[Any]) 
     results: list[Any] = []
     progress.listener = lambda share: connection.send(("progress", (len(results) + share) / len(items)))
     try:
+        progress.tick(0)
         task = pickle.loads(pickled_task)
         for item in items:
             results.append(task(item))
@@ -109,12 +111,19 @@ class _Worker:
         self.process = context.Process(target=_serve, args=(far_end, os.getpid(), warm_up), daemon=True)
         self.process.start()
         far_end.close()
+        self._has_answered = False
+
+    def stop_children(self) -> None:
+        # Until it has answered, it may not yet handle the signal, and has no children.
+        if self._has_answered and self.process.is_alive():
+            os.kill(self.process.pid, signal.SIGUSR1)
 
     def run(self, pickled_task: bytes, items: Sequence[Any], report: Callable[[float], None]) -> list[Any]:
         try:
             self.connection.send_bytes(pickled_task)
             self.connection.send(items)
             while (message := self.connection.recv())[0] == "progress":
+                self._has_answered = True
                 report(message[1])
         except (EOFError, OSError):
             self.process.join()
@@ -135,6 +144,7 @@ class Pool(Workers):
         self._all = [_Worker(method, warm_up) for _ in range(min(jobs, _MOST_FORKED))]
         self._idle = list(self._all)
         self._slots = ThreadPoolExecutor(jobs)
+        self._lending = threading.Lock()
         self._closed = False
 
     def map(self, task: Callable[[T], R], items: Sequence[T], title: str = "", *, small: bool = False) -> list[R]:
@@ -142,7 +152,8 @@ class Pool(Workers):
         chunks = [items[start : start + size] for start in range(0, len(items), size)]
         pickled_task = pickle.dumps(task, pickle.HIGHEST_PROTOCOL)
         shares = [0.0] * len(chunks)
-        failed = threading.Event()
+        errors: list[BaseException] = []
+        busy: set[_Worker] = set()
 
         with progress.bar(title) as show:
 
@@ -152,16 +163,23 @@ class Pool(Workers):
                     show(sum(shares) / len(shares))
 
                 try:
-                    return [] if failed.is_set() else self._run(pickled_task, chunks[position], report)
-                except BaseException:
-                    failed.set()
-                    raise
+                    with self._worker(busy) as worker:
+                        return [] if errors else worker.run(pickled_task, chunks[position], report)
+                except BaseException as error:
+                    errors.append(error)
+                    # The other chains of a failed fit are of no use, and could run for hours.
+                    with self._lending:
+                        for other in busy:
+                            other.stop_children()
+                    return []
 
-            futures = [self._slots.submit(run, position) for position in range(len(chunks))]
-            wait(futures)
-        return [result for future in futures for result in future.result()]
+            results = list(self._slots.map(run, range(len(chunks))))
+        if errors:
+            raise errors[0]
+        return [result for chunk in results for result in chunk]
 
-    def _run(self, pickled_task: bytes, items: Sequence[Any], report: Callable[[float], None]) -> list[Any]:
+    @contextmanager
+    def _worker(self, busy: set[_Worker]) -> Iterator[_Worker]:
         if self._closed:
             raise PpcError("stopped.")
         try:
@@ -170,8 +188,12 @@ class Pool(Workers):
             worker = _Worker("spawn")
             self._all.append(worker)
         try:
-            return worker.run(pickled_task, items, report)
+            with self._lending:
+                busy.add(worker)
+            yield worker
         finally:
+            with self._lending:
+                busy.discard(worker)
             if worker.process.is_alive():
                 self._idle.append(worker)
 

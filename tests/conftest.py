@@ -4,15 +4,25 @@ import json
 import os
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+from ppc_cli import cache
+from ppc_cli.config import load_config
+from ppc_cli.engine.toolchain import toolchain
+from ppc_cli.errors import InputError
+from ppc_cli.run.plan import plan
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
@@ -69,6 +79,54 @@ class Project:
         """The path of a Stan program in tests/programs."""
         return str(ROOT / "tests" / "programs" / f"{name}.stan")
 
+    def draws(self, name="draws.csv", **variables):
+        """Write a plain CSV of draws, and return its name. Each variable has a leading axis of draws."""
+        columns = {}
+        for variable, values in variables.items():
+            for index in np.ndindex(np.shape(values)[1:]):
+                suffix = "".join(f".{i + 1}" for i in index)
+                columns[variable + suffix] = np.asarray(values, float)[(slice(None), *index)]
+        self.write(name, pd.DataFrame(columns).to_csv(index=False, na_rep="nan"))
+        return name
+
+    def compare(self, data, y_rep, discrepancies=None, *args, plots=False, fit=None, **config):
+        """Check data (columns, or y alone) against given replicates, with no Stan."""
+        self.write("data.csv", data if isinstance(data, dict | str | bytes) else {"y": data})
+        config = {"data": "data.csv", "fit": self.draws(y_rep=y_rep, **fit or {}), **config}
+        config |= {} if discrepancies is None else {"discrepancies": discrepancies}
+        return self.run(config, *args, plots=plots)
+
+    def plan(self, config):
+        """Everything before the fit, in this process."""
+        path = self.write("check.yaml", config)
+        return plan("check", load_config(path.read_bytes(), "check.yaml", self.path))
+
+    def refusal(self, config):
+        with pytest.raises(InputError) as caught:
+            self.plan(config)
+        return str(caught.value)
+
+    def start(self, *args, **options):
+        """A run in the background, in a session of its own."""
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        command = [PPC, *map(str, args)]
+        return subprocess.Popen(command, cwd=self.path, env=self.env, start_new_session=True, **pipes | options)
+
+    def own_cache(self, name="cache", builds=True):
+        """A cache with no fits. It borrows the usual toolchain and, with `builds`, the executables."""
+        folder = self.path / name
+        folder.mkdir()
+        self.env |= {"PPC_CACHE_DIR": str(folder), "CMDSTAN": str(toolchain().home)}
+        if builds:
+            (folder / "builds").symlink_to(cache.area("builds"))
+            (folder / "locks").symlink_to(cache.area("locks"))
+        return folder
+
+    def normal(self, rows=30, seed=0, **more):
+        """A config of the normal model, on data that it fits."""
+        self.write("data.csv", {"y": np.random.default_rng(seed).normal(size=rows).round(3)})
+        return {"data": "data.csv", "model": self.program("normal"), "discrepancies": ["max", "min"], **more}
+
     def ppc(self, *args, stdin=None, name="check"):
         done = subprocess.run(
             [PPC, *map(str, args)], cwd=self.path, env=self.env, input=stdin, capture_output=True, text=True
@@ -93,3 +151,20 @@ def reference():
     if "PPC_REFERENCE_DATA" not in os.environ:
         pytest.skip("PPC_REFERENCE_DATA is not set")
     return Path(os.environ["PPC_REFERENCE_DATA"]).resolve()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+@pytest.fixture
+def wait_for():
+    def wait(condition, seconds=120):
+        deadline = time.monotonic() + seconds
+        while not (found := condition()):
+            assert time.monotonic() < deadline, "timed out"
+            time.sleep(0.02)
+        return found
+
+    return wait

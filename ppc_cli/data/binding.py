@@ -145,17 +145,29 @@ class Binder:
 
     def _infer_sizes(self) -> None:
         known = [(self._declarations[name], each.value) for name, each in self._inputs.items() if each.value]
+        # Levels come first: a group-level input that was given a value a row must not set the number of groups.
+        self._infer_levels([(each, value) for each, value in known if value.levels and each.upper not in each.sizes])
         for declaration, value in known:
             if len(value.shape) == len(declaration.sizes):
                 for axis, (text, size) in enumerate(zip(declaration.sizes, value.shape)):
                     if axis or not _spreads(value):
                         self._infer(text, size, f"the size of {declaration.name}")
         for declaration, value in known:
-            if declaration.upper and value.levels is not None:
-                self._infer(declaration.upper, value.levels, f"the levels of {declaration.name}")
-        for declaration, value in known:
             if declaration.sizes and _spreads(value) and self._names.table.source:
                 self._infer(declaration.sizes[0], len(self._names.table), "the number of rows")
+
+    def _infer_levels(self, indexes: list[tuple[Declaration, Value]]) -> None:
+        first: dict[str, tuple[str, Value]] = {}
+        for declaration, value in indexes:
+            if declaration.upper in size_names(self._declarations):
+                other, theirs = first.setdefault(declaration.upper, (declaration.name, value))
+                if theirs.labels != value.labels:
+                    raise InputError(
+                        f"{self._inputs[declaration.name].place}: `{declaration.name}` and `{other}` both count up to "
+                        f"{declaration.upper}, but their levels differ, so one number would mean two things. Give "
+                        "both the same levels, as in index(a, unique(c(a, b)))."
+                    )
+            self._infer(declaration.upper or "", value.levels or 0, f"the levels of {declaration.name}")
 
     def _infer(self, text: str, size: int, source: str) -> None:
         found = _SIZE.fullmatch(text)
@@ -221,9 +233,11 @@ class Binder:
             for size in declaration.sizes
             if size in self._inputs
         ]
+        is_by_group = any("the levels of" in origin for origin in origins)
+        remedy = "For one value a group, use group_first()." if is_by_group else "Correct the expression or the size."
         raise InputError(
             f"it has {describe_shape(value.shape)}, but `{declaration.text}` needs {describe_shape(expected)}"
-            f"{': ' if origins else ''}{', '.join(origins)}. Correct the expression or the size."
+            f"{': ' if origins else ''}{', '.join(origins)}. {remedy}"
         )
 
     def _entry(self, term: Term | None, value: Value, position: tuple[Any, ...]) -> str:

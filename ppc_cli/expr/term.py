@@ -95,6 +95,8 @@ class Compiler:
             if isinstance(node, Literal):
                 return Term(node.text, value=Value.of(node.value))
             return self.name(node.name) if isinstance(node, Name) else self._call(node)
+        except MemoryError:
+            raise InputError("the expression makes arrays that are too large for this machine's memory.") from None
         finally:
             self._depth -= 1
 

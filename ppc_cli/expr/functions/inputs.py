@@ -61,6 +61,8 @@ def cbind(*columns: Raw) -> Value:
     if len(heights) > 1 or any(len(column.shape) > 2 for column in columns):
         raise InputError(f"the sizes differ: {', '.join(describe_shape(column.shape) for column in tall)}.")
     height = heights.pop()
+    if sum(max(column.size, height) for column in columns) > MAX_CELLS:
+        raise InputError(f"a matrix may have at most {MAX_CELLS:,} cells.")
 
     def as_matrix(data: Array) -> Array:
         if data.ndim == 1:

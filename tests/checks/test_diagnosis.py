@@ -1,0 +1,98 @@
+"""Default and residual checks find what they are meant to, and nothing in data that the model made."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+ROWS, DRAWS = 200, 1000
+RESIDUAL_CHECKS = {
+    "uniformity": "uniformity(y)",
+    "outliers": "outliers(y)",
+    "overdispersion": "overdispersion(y)",
+    "trend": "trend(y, x)",
+    "curvature": "curvature(y, x)",
+    "groups": "group_differences(y, g)",
+    "time": "temporal_autocorr(y, day)",
+    "series": "temporal_autocorr(y, day, half)",
+    "space": "spatial_autocorr(y, east, north)",
+}
+
+
+def misfits(done):
+    table = done.table()
+    return set(table.discrepancy[table.verdict == "misfit"])
+
+
+@pytest.mark.parametrize(
+    ("draw", "expected"),
+    [
+        (lambda rng, shape: rng.normal(size=shape), {"min", "max", "spread", "skew", "tails", "uniformity"}),
+        (lambda rng, shape: rng.poisson(2, shape), {"zeros", "dispersion", "spread", "max", "uniformity"}),
+        (lambda rng, shape: rng.integers(0, 2, shape), {"dispersion"}),
+        (lambda rng, shape: rng.integers(1, 3, shape), {"dispersion", "uniformity", "share[1]", "share[2]"}),
+    ],
+    ids=["continuous", "count", "binary", "categorical"],
+)
+def test_defaults_follow_the_values_and_pass_a_right_model(project, rng, draw, expected):
+    done = project.compare(draw(rng, ROWS), draw(rng, (DRAWS, ROWS)))
+    assert set(done.table().discrepancy) == expected
+    assert done.status == 0
+
+
+def test_overdispersed_counts_under_a_poisson_model_are_flagged(project, rng):
+    done = project.compare(rng.negative_binomial(2, 0.4, ROWS), rng.poisson(3, (DRAWS, ROWS)))
+    assert done.status == 1
+    assert {"dispersion", "zeros"} <= misfits(done)
+
+
+def test_heavy_tails_under_a_normal_model_are_flagged(project, rng):
+    y = stats.t(2.5).ppf((np.arange(ROWS) + 0.5) / ROWS)
+    assert "tails" in misfits(project.compare(y, rng.normal(0, y.std(), (DRAWS, ROWS))))
+
+
+@pytest.mark.parametrize("is_count", [False, True])
+@pytest.mark.parametrize("fault", [None, "trend", "curvature", "groups", "time", "series", "space", "outliers"])
+def test_residual_checks_find_their_own_fault(project, rng, fault, is_count):
+    # Times and sites repeat, and the rows are in no order.
+    day, site = rng.permutation(ROWS) // 2, rng.integers(0, 100, ROWS)
+    data = {"x": rng.uniform(-1, 1, ROWS), "g": rng.integers(0, 8, ROWS), "day": day, "half": rng.integers(0, 2, ROWS)}
+    data |= {"east": site % 10, "north": site // 10}
+    shift = {
+        "trend": data["x"],
+        "curvature": 2 * data["x"] ** 2 - 2 / 3,
+        "groups": data["g"] % 2 - 0.5,
+        "time": np.sin(day / 3),
+        "series": np.sin(day / 3) * (2 * data["half"] - 1),
+        "space": np.sin(data["east"] / 1.5),
+        "outliers": 5.0 * (np.arange(ROWS) < 8),
+    }.get(fault, np.zeros(ROWS))
+    draw = (lambda mean: rng.poisson(4 * np.exp(mean / 2))) if is_count else rng.normal
+    checks = [{"name": name, "stat": stat} for name, stat in RESIDUAL_CHECKS.items()]
+    found = misfits(project.compare(data | {"y": draw(shift)}, draw(np.zeros((DRAWS, ROWS))), checks))
+    assert fault in found if fault else not found
+
+
+def test_residual_views_match_their_formulas(project, rng):
+    mean, sd = np.array([0, 10, 20]), np.array([1, 2, 4])
+    checks = [{"name": name, "stat": f"{name}(y)"} for name in ("pit", "residuals", "pearson")]
+    checks.append({"name": "raw", "stat": "y - fitted(y)"})
+    scores = np.array([-1, 0.5, 1.5])
+    done = project.compare(mean + sd * scores, rng.normal(mean, sd, (20_000, 3)), checks)
+    np.testing.assert_allclose(
+        done.table().observed, np.r_[stats.norm.cdf(scores), scores, scores, sd * scores], atol=0.07
+    )
+
+
+def test_one_shifted_group_among_500_is_found(project, rng):
+    group = rng.permutation(1000) % 500
+    data = {"y": rng.normal(size=1000) + 4.5 * (group == 321), "g": group}
+    done = project.compare(data, rng.normal(size=(1000, 1000)).round(4), [{"stat": "mean(y)", "by": "g"}], plots=True)
+    table = done.table()
+    assert list(table.group[table.verdict == "misfit"]) == ["321"]
+    assert "mean(y): 321: the observed value is higher" in done.stdout
+
+
+def test_a_statistic_that_the_model_fits_is_called_out(project):
+    done = project.run(project.normal(discrepancies=["mean", "var", "skewness", "max"]))
+    assert "`mean`, `var` cannot fail" in done.stdout
+    assert "Try min, max or skewness" in done.stdout
