@@ -11,7 +11,7 @@ define:
 
 inputs:
   y: log_wage
-  X: cbind(log_age, exper, educ, year - 1983)
+  X: cbind(log_age, exper, educ)
   group: index(id)
 
 quantities:
@@ -25,7 +25,7 @@ models:
   fixed:
     model: fixed_effects
     inputs:
-      X: cbind(log_age, exper, year - 1983)  # educ never changes within a man, so his intercept absorbs it
+      X: cbind(log_age, exper)  # educ never changes within a man, so his intercept absorbs it
   intercepts: linear
   slopes:
     model: varying_slopes

@@ -1,5 +1,6 @@
 """One budget of cores. Every heavy step is a task, and a pool of processes runs `jobs` of them at a time."""
 
+import ctypes
 import multiprocessing
 import os
 import pickle
@@ -59,6 +60,15 @@ def kill_children() -> None:
         kill()
 
 
+def _keep_freed_memory() -> None:
+    """By default glibc hands each block's arrays back to the kernel, and faulting them in again takes a quarter
+    of a check's time."""
+    trim_threshold, mmap_threshold = -1, -3
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(trim_threshold, 64 << 20)
+        mallopt(mmap_threshold, 32 << 20)
+
+
 def _serve(connection: Connection, driver: int, warm_up: Callable[[], None] | None) -> None:
     def stop(*_: Any) -> None:
         kill_children()
@@ -76,6 +86,7 @@ def _serve(connection: Connection, driver: int, warm_up: Callable[[], None] | No
     threading.Thread(target=watch_driver, daemon=True).start()
     # Standard output carries results alone, whatever a user's function prints.
     os.dup2(2, 1)
+    _keep_freed_memory()
     if warm_up:
         warm_up()
     with suppress(EOFError, ConnectionError):

@@ -72,7 +72,7 @@ def command(
     """
     from ppc_cli import progress
     from ppc_cli.report.folder import BATCH_FILES, PUBLISHING, OutputFolder
-    from ppc_cli.report.render import batch_files
+    from ppc_cli.report.render import batch_files, load_figures
     from ppc_cli.run.batch import Batch, Planner
     from ppc_cli.run.cluster import Cluster
     from ppc_cli.run.discovery import discover
@@ -86,7 +86,7 @@ def command(
     folder.refuse_unwritable()
     folder.refuse_foreign(BATCH_FILES)
     endings = []
-    with open_pool(jobs) as pool:
+    with open_pool(jobs, None if no_plots else load_figures) as pool:
         cluster = Cluster(scheduler) if scheduler else None
         width = _CONFIGS_ON_A_CLUSTER if cluster else pool.jobs + 1
         batch = Batch(Planner(data, settings), Options(not no_plots, no_cache), output, pool, cluster, width)

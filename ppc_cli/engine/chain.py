@@ -20,6 +20,8 @@ from ppc_cli.workers import child_process
 
 _PIPE_BYTES = 1 << 20
 _LOG_BYTES = 20_000
+_PAUSE = 0.003  # seconds; the pipe holds several times what CmdStan writes in one
+_WIDE = 300
 
 
 class _Log:
@@ -74,8 +76,6 @@ class Chains:
             stream = CsvStream(stack.enter_context(chain_file(self.folder, chain).open("wb")))
             source, sink = os.pipe()
             stack.callback(os.close, source)
-            with suppress(AttributeError, OSError):
-                fcntl.fcntl(source, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
             try:
                 # CmdStan insists on a name that ends in .csv.
                 output = f"output-{chain}.csv"
@@ -98,7 +98,9 @@ class Chains:
 
     def _pump(self, chain: int, output: int, stream: CsvStream, console: int, log: _Log) -> None:
         deadline = time.monotonic() + (self.timeout or float("inf"))
-        has_room = False
+        has_room = is_roomy = False
+        with suppress(AttributeError, OSError):
+            is_roomy = bool(fcntl.fcntl(output, fcntl.F_SETPIPE_SZ, _PIPE_BYTES))
         with selectors.DefaultSelector() as selector:
             selector.register(output, selectors.EVENT_READ, stream.feed)
             selector.register(console, selectors.EVENT_READ, log.feed)
@@ -114,3 +116,5 @@ class Chains:
                 if stream.width and not has_room:
                     require_space(self.folder, (self.count if chain == 0 else 1) * self.kept * stream.width)
                     has_room = True
+                # Waking for each of CmdStan's small writes would cost more than parsing them.
+                time.sleep(_PAUSE if is_roomy and stream.width > _WIDE else 0)

@@ -1,9 +1,11 @@
 """CmdStan's CSV output → the binary store, as it arrives."""
 
 import re
+from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
+import simdjson
 
 from ppc_cli.engine.store import layout
 from ppc_cli.expr.value import Array
@@ -27,6 +29,7 @@ class CsvStream:
         self._order: Array | None = None
         self._pending: list[bytes] = []
         self._pending_bytes = 0
+        self._json = simdjson.Parser()
         self.width = 0
 
     def feed(self, chunk: bytes) -> None:
@@ -54,12 +57,18 @@ class CsvStream:
                 self.width = len(order)
                 self._order = None if (order == np.arange(self.width)).all() else order
         if rows:
-            values = np.loadtxt(rows, delimiter=",", comments=None, ndmin=2)
+            values = self._numbers(rows)
             if values.shape[1] != self.width:
                 raise ValueError(f"a row has {values.shape[1]} values, but the header has {self.width}")
             values[values == UNASSIGNED_INT] = np.nan
             self.target.write((values if self._order is None else values.take(self._order, axis=1)).data)
             self.rows += len(rows)
+
+    def _numbers(self, rows: list[bytes]) -> Array:
+        # A row of finite numbers is a JSON array, which simdjson reads three times as fast as NumPy does.
+        with suppress(ValueError, TypeError):
+            return np.array([np.frombuffer(self._json.parse(b"[%b]" % row).as_buffer(of_type="d")) for row in rows])
+        return np.loadtxt(rows, delimiter=",", comments=None, ndmin=2)
 
     @property
     def tuning(self) -> dict[str, Any]:

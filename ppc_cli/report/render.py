@@ -1,10 +1,12 @@
 """A result → the contents of its files."""
 
+import importlib
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from ppc_cli.chart import Chart
 from ppc_cli.checks.charts.statistics import discrepancy_charts
@@ -51,10 +53,13 @@ def _charts(result: Result) -> list[tuple[str | None, Chart]]:
     return charts
 
 
-def _png(chart: Chart) -> bytes:
-    from ppc_cli.report.figures import png
+def load_figures() -> Any:
+    """Workers do this while the configs are being planned, since importing matplotlib is slow."""
+    return importlib.import_module("ppc_cli.report.figures")
 
-    return png(chart)
+
+def _png(chart: Chart) -> bytes:
+    return load_figures().png(chart)
 
 
 def _text(write: Callable[[Result], str], result: Result) -> bytes:
