@@ -114,7 +114,9 @@ def overheads(race: Race) -> None:
     config = write_job(race.folder / "refits", simulate(66), **changes)
     loop = [PEERS / "refit_loop.py", executable(NORMAL, race.folder), CORES, config.with_suffix(".csv"), 200]
     ours, plain = race.ours(config, 3), measure([peer("python"), *loop], race.folder)
-    print_row("200 refits, 66 rows", f"{ours.seconds:.3g} s", f"{plain.seconds:.3g} s", f"{ours.seconds / plain.seconds:.2f}")
+    print_row(
+        "200 refits, 66 rows", f"{ours.seconds:.3g} s", f"{plain.seconds:.3g} s", f"{ours.seconds / plain.seconds:.2f}"
+    )
 
 
 def main() -> None:

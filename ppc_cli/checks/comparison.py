@@ -8,7 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from ppc_cli.checks.statistics import Statistic
-from ppc_cli.engine.store import Field, blocks
+from ppc_cli.engine.store import Field
 from ppc_cli.expr import Array, Term
 from ppc_cli.result import CheckResult
 from ppc_cli.stats.adjust import Extremity, extremity
@@ -17,7 +17,6 @@ from ppc_cli.stats.redundancy import MAX_Z, fitted_by_construction
 from ppc_cli.workers import Workers
 
 MAX_KEPT_ROWS = 20
-_SLAB_VALUES = 1 << 17
 _MOST_TRIED = 10
 
 
@@ -31,26 +30,23 @@ class Comparison:
 def compare(statistics: Sequence[Statistic], chains: int, workers: Workers) -> list[Comparison]:
     # The workers need none of the terms.
     light = [replace(each, check=replace(each.check, statistic=Term(""), by=None)) for each in statistics]
-    slabs = [
-        (position, rows)
-        for position, each in enumerate(statistics)
-        for rows in blocks(each.replicated.size, each.replicated.count, _SLAB_VALUES)
-    ]
+    slabs = [(position, rows) for position, each in enumerate(statistics) for rows in each.replicated.slabs()]
     found = workers.map(partial(_compare_slab, light, chains), slabs, "Comparing", small=True)
     return [
-        _comparison(statistics[position], [part for _, part in pairs])
+        _comparison(statistics[position], [part for _, parts in pairs for part in parts])
         for position, pairs in groupby(zip(slabs, found), key=lambda pair: pair[0][0])
     ]
 
 
 def _compare_slab(
     statistics: Sequence[Statistic], chains: int, slab: tuple[int, range]
-) -> tuple[dict[str, Array], Extremity]:
-    statistic = statistics[slab[0]]
-    observed, replicated = statistic.read(slab[1])
-    stack = Stack.compare(observed, replicated)
-    columns = summarise(stack, observed, replicated, chains)
-    return columns, extremity(stack, ~np.isnan(columns["p_value"]), statistic.check.tail)
+) -> list[tuple[dict[str, Array], Extremity]]:
+    statistic, parts = statistics[slab[0]], []
+    for observed, replicated in statistic.pieces(slab[1]):
+        stack = Stack.compare(observed, replicated)
+        columns = summarise(stack, observed, replicated, chains)
+        parts.append((columns, extremity(stack, ~np.isnan(columns["p_value"]), statistic.check.tail)))
+    return parts
 
 
 def _comparison(statistic: Statistic, parts: list[tuple[dict[str, Array], Extremity]]) -> Comparison:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ppc_cli.checks.statistics import Statistic
 from ppc_cli.checks.suite import Suite
-from ppc_cli.engine.store import Draws, Field, blocks, element_names
+from ppc_cli.engine.store import Draws, Field, element_names
 from ppc_cli.expr import Array
 from ppc_cli.expr.functions.summaries import mean, quantiles, sd
 from ppc_cli.formatting import share
@@ -19,7 +19,6 @@ from ppc_cli.workers import Workers
 MAX_RHAT = 1.05
 MAX_DIVERGENT = 0.01
 LOW_ESS = 400
-_SLAB_VALUES = 1 << 17
 _ALWAYS_SUMMARISED = 200
 
 
@@ -42,11 +41,11 @@ def reported_fields(suite: Suite, draws: Draws) -> Iterator[tuple[str, Field]]:
 
 def estimate(suite: Suite, draws: Draws, quantities: Sequence[Statistic], workers: Workers) -> tuple[Estimates, ...]:
     fields = dict(reported_fields(suite, draws)) | {each.check.name: each.replicated for each in quantities}
-    slabs = [(name, part) for name, field in fields.items() for part in blocks(field.size, draws.count, _SLAB_VALUES)]
-    found = workers.map(partial(_summarise, fields, draws.chains), slabs, "Summarising", small=True)
+    slabs = [(name, slab) for name, field in fields.items() for slab in field.slabs()]
+    found = workers.map(partial(_summarise_slab, fields, draws.chains), slabs, "Summarising", small=True)
     estimates = []
     for name, pairs in groupby(zip(slabs, found), key=lambda pair: pair[0][0]):
-        parts = [part for _, part in pairs]
+        parts = [part for _, each in pairs for part in each]
         block = suite.variables[name].block if name in suite.variables else ""
         labels = suite.labels.get(name, [])
         estimates.append(
@@ -61,9 +60,12 @@ def estimate(suite: Suite, draws: Draws, quantities: Sequence[Statistic], worker
     return tuple(estimates)
 
 
+def _summarise_slab(fields: Mapping[str, Field], chains: int, slab: tuple[str, range]) -> list[dict[str, Array]]:
+    return [_summarise(values, chains) for _, values in fields[slab[0]].pieces(slab[1])]
+
+
 @np.errstate(all="ignore")
-def _summarise(fields: Mapping[str, Field], chains: int, slab: tuple[str, range]) -> dict[str, Array]:
-    values = fields[slab[0]].elements(slab[1])
+def _summarise(values: Array, chains: int) -> dict[str, Array]:
     lower, median, upper = quantiles(np.sort(values, axis=1), 0.025, 0.5, 0.975)
     rhat, ess_bulk, ess_tail = diagnose(values.reshape(len(values), chains, -1))
     return {

@@ -18,7 +18,7 @@ from ppc_cli.checks.replicates import open_evidence
 from ppc_cli.checks.statistics import compute, sources_of
 from ppc_cli.checks.suite import Check, Suite
 from ppc_cli.checks.verdict import caveats, judge
-from ppc_cli.engine.store import Draws, blocks
+from ppc_cli.engine.store import Draws
 from ppc_cli.expr import Array
 from ppc_cli.formatting import share
 from ppc_cli.result import Kind, ModelResult, Pointwise
@@ -106,8 +106,6 @@ def p_values_only(suite: Suite, kinds: Mapping[str, Kind], draws: Draws, folder:
     evidence = replace(open_evidence(suite, draws, workers, folder), kinds=kinds)
     evidence, _ = survey(suite, evidence, sources_of(suite.checks), workers, folder)
     return [
-        np.concatenate(
-            [Stack.compare(*each.read(rows)).p_values() for rows in blocks(each.replicated.size, draws.count)]
-        )
+        np.concatenate([Stack.compare(*each.read(rows)).p_values() for rows in each.replicated.slabs()])
         for each in compute(suite.checks, evidence, workers, folder)
     ]

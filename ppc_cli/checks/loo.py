@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from ppc_cli.cache import digest
 from ppc_cli.checks.evidence import Evidence
-from ppc_cli.checks.pointwise import SLAB_VALUES, flat, joined, tie_breakers
+from ppc_cli.checks.pointwise import flat, joined, tie_breakers
 from ppc_cli.checks.suite import Suite
-from ppc_cli.engine.store import Field, blocks
+from ppc_cli.engine.store import Field
 from ppc_cli.expr import Array
 from ppc_cli.expr.functions.summaries import inner
 from ppc_cli.result import Loo, Pointwise
@@ -42,10 +43,10 @@ def cross_validate(
         if evidence.replicates[name].shape == log_lik.shape
     }
     task = partial(_loo_slab, log_lik, evidence.draws.chains, matched)
-    slabs = workers.map(task, blocks(log_lik.size, log_lik.count, SLAB_VALUES // 4), "Cross-validating", small=True)
-    if not all(slabs):
+    pieces = list(chain(*workers.map(task, log_lik.slabs(), "Cross-validating", small=True)))
+    if not all(pieces):
         return None, dict(pointwise), ["`log_lik` is not finite in every draw, so LOO was skipped."]
-    found = joined(slabs, log_lik.shape)
+    found = joined(pieces, log_lik.shape)
     limit = pareto_k_limit(log_lik.count)
     high = int((found["pareto_k"] > limit).sum())
     notes = (
@@ -67,16 +68,18 @@ def cross_validate(
 
 
 def _loo_slab(
-    log_lik: Field, chains: int, outcomes: Mapping[str, tuple[Field, Array, Array]], elements: range
-) -> dict[str, Array]:
-    values = log_lik.elements(elements)
-    if not np.isfinite(values).all():
-        return {}
-    loo = psis_loo(values, chains)
-    found = {"elpd": loo.elpd, "p_loo": loo.p_loo, "pareto_k": loo.pareto_k}
-    part = slice(elements.start, elements.stop)
-    for name, (field, observed, uniform) in outcomes.items():
-        replicates = field.elements(elements)
-        below, ties = (inner(loo.weights, compare(replicates, observed[part, None])) for compare in (np.less, np.equal))
-        found[f"pit {name}"] = randomised_pit(below * field.count, ties * field.count, field.count, uniform[part])
-    return found
+    log_lik: Field, chains: int, outcomes: Mapping[str, tuple[Field, Array, Array]], slab: range
+) -> list[dict[str, Array]]:
+    readers = {name: field.pieces(slab) for name, (field, _, _) in outcomes.items()}
+    pieces = []
+    for part, values in log_lik.pieces(slab):
+        if not np.isfinite(values).all():
+            return [{}]
+        loo = psis_loo(values, chains)
+        found = {"elpd": loo.elpd, "p_loo": loo.p_loo, "pareto_k": loo.pareto_k}
+        for name, (field, observed, uniform) in outcomes.items():
+            _, replicates = next(readers[name])
+            below, ties = (inner(loo.weights, side(replicates, observed[part, None])) for side in (np.less, np.equal))
+            found[f"pit {name}"] = randomised_pit(below * field.count, ties * field.count, field.count, uniform[part])
+        pieces.append(found)
+    return pieces

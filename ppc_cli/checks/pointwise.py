@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +10,13 @@ import numpy as np
 from ppc_cli.checks.evidence import Evidence
 from ppc_cli.checks.replicates import failed_draws, refuse_failed
 from ppc_cli.checks.suite import Outcome, Suite
-from ppc_cli.engine.store import Field, blocks
+from ppc_cli.engine.store import Field
 from ppc_cli.expr import Array, Source, Term, Value
 from ppc_cli.expr.functions.summaries import inner, quantiles
 from ppc_cli.result import Kind, Pointwise, WorstRow
 from ppc_cli.stats.pit import quantile_residuals, randomised_pit
 from ppc_cli.stats.pvalues import tie_tolerance
 from ppc_cli.workers import Workers
-
-SLAB_VALUES = 1 << 20
 
 
 def judge_kinds(suite: Suite, evidence: Evidence) -> dict[str, Kind]:
@@ -48,14 +47,22 @@ class _Survey:
     uniform: Array
     seed: list[int]
 
+    def __call__(self, slab: range) -> list[dict[str, Array]]:
+        scores = np.zeros((self.replicates.count if self.residuals else 0, len(slab)))
+        found = [
+            self._piece(part, replicates, scores[:, part.start - slab.start : part.stop - slab.start])
+            for part, replicates in self.replicates.pieces(slab)
+        ]
+        if self.residuals:
+            self.residuals.write_columns(slab.start, scores)
+        return found
+
     @np.errstate(all="ignore")
-    def __call__(self, elements: range) -> dict[str, Array]:
-        replicates = self.replicates.elements(elements)
+    def _piece(self, part: slice, replicates: Array, scores_out: Array) -> dict[str, Array]:
         found = {"failed": failed_draws(replicates, self.outcome, self.is_int)}
         if self.observed is None or found["failed"].any():
             return found
-        part, count = slice(elements.start, elements.stop), replicates.shape[1]
-        observed = self.observed[part]
+        observed, count = self.observed[part], replicates.shape[1]
         ordered = np.sort(replicates, axis=1)
         lower, low, median, high, upper = quantiles(ordered, 0.025, 0.05, 0.5, 0.95, 0.975)
         tolerance = tie_tolerance(observed, high - low, np.abs(median))
@@ -69,9 +76,9 @@ class _Survey:
         spread = np.sqrt((inner(ordered, ordered) + (observed - fitted) ** 2) / count)
         pit = randomised_pit(below, ties, count, self.uniform[part])
         if self.residuals:
-            rng = np.random.default_rng([*self.seed, elements.start])
+            rng = np.random.default_rng([*self.seed, part.start])
             scores = quantile_residuals(np.column_stack([observed, replicates]), pit, rng)
-            self.residuals.write_elements(elements.start, scores[:, 1:])
+            scores_out[:] = scores[:, 1:].T
             found["residuals"] = scores[:, 0].copy()
         return found | {
             "rep_mean": mean,
@@ -128,11 +135,11 @@ def survey(
             tie_breakers(suite, outcome) if kind else np.empty(0),
             [suite.seed, 2, position],
         )
-        slabs = workers.map(task, blocks(field.size, field.count, SLAB_VALUES), f"Reading {name}", small=True)
-        refuse_failed(outcome, np.any([slab.pop("failed") for slab in slabs], axis=0), evidence)
+        pieces = list(chain(*workers.map(task, field.slabs(), f"Reading {name}", small=True)))
+        refuse_failed(outcome, np.any([piece.pop("failed") for piece in pieces], axis=0), evidence)
         if kind is None or outcome.observed is None:
             continue
-        columns = {"observed": outcome.values, **joined(slabs, field.shape)}
+        columns = {"observed": outcome.values, **joined(pieces, field.shape)}
         fixed |= {
             Source(view, name): Value.of(columns[view])
             for view in ("fitted", "precision", "residuals")
@@ -161,8 +168,8 @@ def _unknown_parameters(suite: Suite, evidence: Evidence) -> int:
     return sum(size for size in sizes if size < largest)
 
 
-def joined(slabs: list[dict[str, Array]], shape: tuple[int, ...]) -> dict[str, Array]:
-    return {name: np.concatenate([slab[name] for slab in slabs]).reshape(shape, order="F") for name in slabs[0]}
+def joined(pieces: list[dict[str, Array]], shape: tuple[int, ...]) -> dict[str, Array]:
+    return {name: np.concatenate([piece[name] for piece in pieces]).reshape(shape, order="F") for name in pieces[0]}
 
 
 @np.errstate(all="ignore")

@@ -1,6 +1,6 @@
 """Working out each statistic for the data and for every replicate. The values go to disk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -34,6 +34,12 @@ class Statistic:
         if isinstance(self.observed, Field):
             return self.observed.elements(rows), self.replicated.elements(rows)
         return self.observed[rows.start : rows.stop, None], self.replicated.elements(rows)
+
+    def pieces(self, slab: range) -> Iterator[tuple[Array, Array]]:
+        """As `read`, a piece at a time."""
+        realized = self.observed.pieces(slab) if isinstance(self.observed, Field) else iter(())
+        for part, replicated in self.replicated.pieces(slab):
+            yield next(realized)[1] if isinstance(self.observed, Field) else self.observed[part, None], replicated
 
     def row_names(self) -> tuple[tuple[str, str], ...]:
         check = self.check

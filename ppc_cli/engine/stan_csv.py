@@ -29,7 +29,7 @@ class CsvStream:
         self._order: Array | None = None
         self._pending: list[bytes] = []
         self._pending_bytes = 0
-        self._json = simdjson.Parser()
+        self._json: Any = simdjson.Parser()
         self.width = 0
 
     def feed(self, chunk: bytes) -> None:

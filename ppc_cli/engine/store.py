@@ -15,7 +15,7 @@ import numpy as np
 from ppc_cli.errors import InputError, PpcError
 from ppc_cli.expr.value import Array, flatten
 
-BLOCK_VALUES = 1 << 19
+SLAB_VALUES, BLOCK_VALUES, PIECE_VALUES = 1 << 21, 1 << 19, 1 << 18
 _BYTES = 8
 # Up to this many unwanted columns, reading whole rows beats a system call for each row.
 _CHEAP_COLUMNS = 512
@@ -80,6 +80,17 @@ class Field:
         """Elements × all draws."""
         return np.ascontiguousarray(self._read(range(self.count), elements).T)
 
+    def slabs(self) -> list[range]:
+        """Runs of elements that are worth reading at once: each costs a system call for every draw."""
+        return blocks(self.size, self.count, SLAB_VALUES if self.size * self.count > 4 * SLAB_VALUES else BLOCK_VALUES)
+
+    def pieces(self, slab: range) -> Iterator[tuple[slice, Array]]:
+        """A slab's elements × all draws, in pieces that are small enough to work on."""
+        whole = self._read(range(self.count), slab)
+        for piece in blocks(len(slab), self.count, PIECE_VALUES):
+            values = np.ascontiguousarray(whole[:, piece.start : piece.stop].T)
+            yield slice(slab.start + piece.start, slab.start + piece.stop), values
+
     def spaced(self, most: int) -> list[int]:
         """Up to `most` draws, evenly spaced."""
         count = min(most, self.count)
@@ -119,9 +130,8 @@ class Field:
             file.seek(first * self.width * _BYTES)
             file.write(np.ascontiguousarray(flatten(values), dtype=float).data)
 
-    def write_elements(self, first: int, values: Array) -> None:
-        """`values` is elements × all draws."""
-        rows = np.ascontiguousarray(values.T)
+    def write_columns(self, first: int, rows: Array) -> None:
+        """`rows` is all draws × some elements."""
         with _opened(self.files[0], os.O_WRONLY) as file:
             offsets = self._offsets(range(self.count), first)
             if sum(os.pwrite(file, row, offset) for row, offset in zip(rows, offsets)) != rows.nbytes:

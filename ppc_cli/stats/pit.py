@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from ppc_cli.expr.value import Array
-from ppc_cli.stats.ranks import tie_runs, unsort
+from ppc_cli.stats.ranks import normal_quantiles, tie_runs, unsort
 
 _BAND_SIMULATIONS = 2000
 
@@ -17,17 +17,18 @@ def randomised_pit(below: Array, ties: Array, draws: int, uniform: Array) -> Arr
 
 def quantile_residuals(stacked: Array, first_pit: Array, rng: np.random.Generator) -> Array:
     """The normal quantile of the PIT of each entry of observations × (1 + draws), within its row."""
-    from scipy.special import ndtri
+    count, order = stacked.shape[1], np.argsort(stacked, axis=1)
+    below, through = tie_runs(np.sort(stacked, axis=1))
+    ranks = below + (rng.random(stacked.shape) * (through - below)).astype(np.int32)
+    # A rank has one score, so that chance within the last one cannot pose as a heavy tail.
+    scores = unsort(_rank_scores(count)[ranks], order)
+    scores[:, 0] = _rank_scores(count)[np.minimum(first_pit * count, count - 1).astype(int)]
+    return scores
 
-    order = np.argsort(stacked, axis=1)
-    below, through = tie_runs(np.take_along_axis(stacked, order, axis=1))
-    pit = unsort((below + rng.random(stacked.shape) * (through - below)) / stacked.shape[1], order)
-    pit[:, 0] = first_pit
-    # The most extreme rank gets one score, so that chance within that rank cannot pose as a heavy tail.
-    edge = 0.5 / stacked.shape[1]
-    pit[pit < 2 * edge] = edge
-    pit[pit > 1 - 2 * edge] = 1 - edge
-    return ndtri(pit, out=pit)
+
+@lru_cache(4)
+def _rank_scores(count: int) -> Array:
+    return normal_quantiles((np.arange(count) + 0.5) / count)
 
 
 def ecdf_grid(count: int) -> Array:
