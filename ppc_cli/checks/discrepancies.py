@@ -14,7 +14,7 @@ from ppc_cli.checks.names import FitNames
 from ppc_cli.checks.python_function import PythonFunction
 from ppc_cli.checks.rehearsal import rehearse
 from ppc_cli.checks.suite import Check
-from ppc_cli.config import Discrepancy
+from ppc_cli.config import DEFAULT_CHECKS, Discrepancy
 from ppc_cli.errors import InputError, listing, suggestion
 from ppc_cli.expr import FUNCTIONS, Array, Call, Grouping, Name, Term, describe_shape, parse
 from ppc_cli.expr.registry import Tail
@@ -27,6 +27,8 @@ TESTED = ("outcome", "residuals", "pearson", "misses")
 def compile_checks(entries: Sequence[Discrepancy], names: FitNames, folder: Path, gate: bool) -> list[Check]:
     checks = []
     for position, entry in enumerate(entries):
+        if entry.stat == DEFAULT_CHECKS:
+            continue
         with names.places.at("discrepancies", position):
             for check in _checks(entry, names.places.of("discrepancies", position), names, folder):
                 _refuse_faults(check, names, gate)
@@ -94,7 +96,7 @@ def compile_stat(text: str, names: FitNames) -> dict[str, Term]:
             for name, outcome in names.outcomes.items()
         }
     if isinstance(node, Name) and not (names.meanings(node.name) or names.table.by_case(node.name) or text == "y"):
-        known = [*(name for name in FUNCTIONS if name.isidentifier()), *names.known_names()]
+        known = [*(name for name in FUNCTIONS if name.isidentifier()), DEFAULT_CHECKS, *names.known_names()]
         raise InputError(f"`{node.name}` is no function or name. {suggestion(node.name, known)}")
     term = names.compile(node)
     if not tested_outcomes(term):

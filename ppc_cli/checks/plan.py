@@ -10,7 +10,7 @@ from ppc_cli.checks.outcomes import find_outcomes
 from ppc_cli.checks.plots import compile_plots
 from ppc_cli.checks.rehearsal import rehearse
 from ppc_cli.checks.suite import Check, Outcome, Suite, Variable
-from ppc_cli.config import Config, Model
+from ppc_cli.config import DEFAULT_CHECKS, Config, Model
 from ppc_cli.data.binding import Input, column_names
 from ppc_cli.data.names import DataNames
 from ppc_cli.engine.program import Program
@@ -31,8 +31,7 @@ def plan_suite(
     observed = FitNames(data, inputs, variables, outcomes, "observed")
     with_replicates = {name: _with_replicate(each, replicates[name], observed) for name, each in outcomes.items()}
     names = FitNames(data, inputs, variables, with_replicates, "tested")
-    entries = config.file.discrepancies
-    checks = default_checks(names) if entries is None else compile_checks(entries, names, config.folder, model.gate)
+    checks = _checks(config, model, names)
     observed.spread = None
     quantities = tuple(_quantity(name, text, observed) for name, text in model.quantities.items())
     labels = _coefficient_labels(program, inputs) if program else {}
@@ -49,6 +48,16 @@ def plan_suite(
         gate=model.gate,
         max_treedepth=None if model.fit else model.sampler.max_treedepth,
     )
+
+
+def _checks(config: Config, model: Model, names: FitNames) -> list[Check]:
+    """The defaults come first, but for those whose names the config uses itself."""
+    if (entries := config.file.discrepancies) is None:
+        return list(default_checks(names))
+    listed = compile_checks(entries, names, config.folder, model.gate)
+    gates, taken = [each.gate for each in entries if each.stat == DEFAULT_CHECKS], {each.name for each in listed}
+    defaults = default_checks(names) if gates else ()
+    return [replace(each, gate=any(gates)) for each in defaults if each.name not in taken] + listed
 
 
 def _with_replicate(outcome: Outcome, node: Node, names: FitNames) -> Outcome:

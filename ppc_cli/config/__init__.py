@@ -1,6 +1,6 @@
 """YAML → a validated, frozen Config."""
 
 from ppc_cli.config.load import Config, Model, load_config
-from ppc_cli.config.schema import Calibrate, Data, Discrepancy, Plot, Sampler
+from ppc_cli.config.schema import DEFAULT_CHECKS, Calibrate, Data, Discrepancy, Plot, Sampler
 
-__all__ = ["Calibrate", "Config", "Data", "Discrepancy", "Model", "Plot", "Sampler", "load_config"]
+__all__ = ["DEFAULT_CHECKS", "Calibrate", "Config", "Data", "Discrepancy", "Model", "Plot", "Sampler", "load_config"]

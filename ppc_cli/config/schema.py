@@ -6,6 +6,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSche
 
 from ppc_cli.errors import suggestion
 
+DEFAULT_CHECKS = "default_checks"
+
 
 class UnknownKey(ValueError):
     def __init__(self, key: str, message: str) -> None:
@@ -119,6 +121,8 @@ class Discrepancy(Section):
     def _one_statistic(self) -> Self:
         if (self.stat is None) == (self.python is None):
             raise ValueError("give either `stat` or `python`.")
+        if self.stat == DEFAULT_CHECKS and (extra := sorted(self.model_fields_set - {"stat", "gate"})):
+            raise ValueError(f"`{DEFAULT_CHECKS}` takes `gate`, but no `{extra[0]}`. List such a check on its own.")
         return self
 
 
@@ -172,7 +176,7 @@ class ConfigFile(_ModelKeys):
         "Rival models by name. Each overrides the keys that it gives.", {}
     )
     discrepancies: tuple[Annotated[Discrepancy, _short_for("stat", Discrepancy)], ...] | None = _key(
-        "The checks. By default, a set that suits the outcome."
+        f"The checks. By default, a set that suits the outcome; the entry `{DEFAULT_CHECKS}` stands for that set."
     )
     plots: tuple[Annotated[Plot, _short_for("kind", Plot)], ...] = _key("Figures beyond the automatic ones.", ())
     alpha: float = _key("The level of one model's verdict.", 0.05, gt=0, lt=1)

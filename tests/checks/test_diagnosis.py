@@ -39,6 +39,16 @@ def test_defaults_follow_the_values_and_pass_a_right_model(project, rng, draw, e
     assert done.status == 0
 
 
+def test_defaults_can_be_listed_beside_other_checks_which_replace_their_namesakes(project, rng):
+    y, y_rep = rng.negative_binomial(2, 0.4, ROWS), rng.poisson(3, (DRAWS, ROWS))
+    own = ["mean", {"name": "max", "stat": "max(y) + 1", "gate": False}]
+    done = project.compare(y, y_rep, [*own, {"stat": "default_checks", "gate": False}])
+    assert list(done.table().discrepancy) == ["zeros", "dispersion", "spread", "uniformity", "mean", "max"]
+    assert (done.status, done.check("zeros").verdict, done.check("max").observed) == (0, "misfit", y.max() + 1)
+    assert project.compare(y, y_rep, ["default_checks"]).status == 1
+    assert "but no `by`" in project.compare(y, y_rep, [{"stat": "default_checks", "by": "y"}]).stderr
+
+
 def test_overdispersed_counts_under_a_poisson_model_are_flagged(project, rng):
     done = project.compare(rng.negative_binomial(2, 0.4, ROWS), rng.poisson(3, (DRAWS, ROWS)))
     assert done.status == 1
