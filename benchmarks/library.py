@@ -1,19 +1,19 @@
 """Time each library model beside its plain twin in benchmarks/plain/, and print a Markdown table.
 
-Needs CMDSTAN with its compiler in the environment, and the real data in PPC_REFERENCE_DATA. Both sides
-run 4 chains of 1,000 + 1,000 iterations, two at a time, and write their replicates to a file.
+Needs the real data in PPC_REFERENCE_DATA. Both sides run 4 chains of 1,000 + 1,000 iterations, and write their
+replicates to a file.
 """
 
 import argparse
-import logging
 import os
 import re
 import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +21,8 @@ import cmdstanpy
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
+from harness import CORES, ROOT, executable, print_header, print_row
 
-ROOT = Path(__file__).resolve().parent.parent
-CORES = 2
 COEFFICIENT = re.compile(r"(intercept|beta)[12]?(\.\d+)?")
 OTHER = re.compile(r"sigma|nu|phi|zero_prob|tau\.1|tau_slope|rho")
 
@@ -89,17 +88,6 @@ def cases(folder: Path) -> list[Case]:
     ]
 
 
-def build(source: Path, copy: Path) -> None:
-    """Compile a self-contained copy of the program, since cmdstanpy builds beside its source."""
-    stanc = Path(cmdstanpy.cmdstan_path()) / "bin" / "stanc"
-    options = [f"--include-paths={ROOT / 'stan'}", "--auto-format", "--canonicalize=includes,strip-comments"]
-    text = subprocess.run([stanc, *options, source], check=True, capture_output=True, text=True).stdout
-    if not copy.exists() or copy.read_text() != text:
-        copy.write_text(text)
-    logging.disable(logging.INFO)
-    cmdstanpy.compile_stan_file(copy)
-
-
 def read_chain(path: Path) -> pd.DataFrame:
     with path.open() as file:
         lines = (line.rstrip() for line in file if not line.startswith("#"))
@@ -109,7 +97,7 @@ def read_chain(path: Path) -> pd.DataFrame:
         return pd.DataFrame([[float(row[i]) for i in kept] for row in rows], columns=[header[i] for i in kept])
 
 
-def sample(executable: Path, data: dict[str, Any]) -> Fit:
+def sample(program: Path, data: dict[str, Any]) -> Fit:
     """Time the executable alone: reading its output costs both sides the same."""
     with tempfile.TemporaryDirectory() as folder:
         cmdstanpy.write_stan_json(f"{folder}/data.json", data)
@@ -117,7 +105,7 @@ def sample(executable: Path, data: dict[str, Any]) -> Fit:
         def run(chain: int) -> Path:
             output = Path(folder, f"{chain}.csv")
             files = ["data", f"file={folder}/data.json", "output", f"file={output}"]
-            command = [str(executable), f"id={chain}", "random", "seed=1", "sample", *files]
+            command = [str(program), f"id={chain}", "random", "seed=1", "sample", *files]
             subprocess.run(command, check=True, capture_output=True)
             return output
 
@@ -137,9 +125,9 @@ def gap(ours: Fit, plain: Fit) -> float:
     )
 
 
-def row(case: Case, ours: Fit, plain: Fit) -> str:
+def report(case: Case, ours: Fit, plain: Fit) -> None:
     speed = plain.seconds / ours.seconds
-    cells = [
+    print_row(
         f"`{case.model}`",
         case.label,
         f"{case.data['N']:,}",
@@ -149,37 +137,25 @@ def row(case: Case, ours: Fit, plain: Fit) -> str:
         f"{speed * ours.ess(COEFFICIENT) / plain.ess(COEFFICIENT):.1f}×",
         f"{speed * ours.ess(COEFFICIENT, OTHER) / plain.ess(COEFFICIENT, OTHER):.1f}×",
         f"{gap(ours, plain):.2f}",
-    ]
-    return f"| {' | '.join(cells)} |"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", help="time only these models")
-    parser.add_argument("--builds", type=Path, help="keep the executables in this folder")
     options = parser.parse_args()
     if "PPC_REFERENCE_DATA" not in os.environ:
         sys.exit("Set PPC_REFERENCE_DATA to the folder of real data sets.")
     chosen = cases(Path(os.environ["PPC_REFERENCE_DATA"]))
     chosen = [case for case in chosen if not options.models or case.model in options.models]
+    folders = ROOT / "stan", ROOT / "benchmarks" / "plain"
+    sources = list(dict.fromkeys(folder / f"{case.model}.stan" for case in chosen for folder in folders))
 
-    with tempfile.TemporaryDirectory() as scratch:
-        builds = (options.builds or Path(scratch)).resolve()
-        builds.mkdir(parents=True, exist_ok=True)
-        sources = {}
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(CORES) as pool:
+        built = dict(zip(sources, pool.map(partial(executable, folder=Path(scratch)), sources)))
+        print_header("Model", "Data", "Rows", "Seconds", "ESS", "Speed", "ESS/s", "ESS/s, all", "Gap")
         for case in chosen:
-            name = f"{case.model}.stan"
-            sources[ROOT / "stan" / name] = builds / name
-            sources[ROOT / "benchmarks" / "plain" / name] = builds / f"plain_{name}"
-        with ProcessPoolExecutor(CORES) as pool:  # not threads: cmdstanpy changes directory to build
-            list(pool.map(build, sources, sources.values()))
-
-        print("| Model | Data | Rows | Seconds | ESS | Speed | ESS/s | ESS/s, all | Gap |")
-        print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
-        for case in chosen:
-            ours = sample(builds / case.model, case.data)
-            plain = sample(builds / f"plain_{case.model}", case.data)
-            print(row(case, ours, plain), flush=True)
+            report(case, *(sample(built[folder / f"{case.model}.stan"], case.data) for folder in folders))
 
 
 if __name__ == "__main__":
