@@ -84,8 +84,8 @@ def wages(rng: np.random.Generator) -> pd.DataFrame:
             + 0.06 * (educ - 13)
             + 0.035 * exper
             + rng.normal(0, 0.2)
-            + rng.normal(0.05, 0.6) * career
-            + rng.normal(0, 0.26 + 0.22 * career)
+            + rng.normal(0.05, 0.45) * career
+            + rng.normal(0, 0.16 * np.exp(2.4 * career))
         )
         cpi = np.round(1.034 ** (year - 1983), 5)
         nominal = np.round(np.exp(log_wage) * cpi, 2)

@@ -1,9 +1,10 @@
 """report.html and index.html. Each is one file, with no script and nothing fetched."""
 
 import base64
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,9 @@ def template(name: str) -> Any:
 
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     options = {"autoescape": True, "trim_blocks": True, "lstrip_blocks": True, "undefined": jinja2.StrictUndefined}
-    return jinja2.Environment(loader=loader, **options).get_template(name)  # type: ignore[arg-type]
+    environment = jinja2.Environment(loader=loader, **options)  # type: ignore[arg-type]
+    environment.filters["code_spans"] = partial(re.split, "`([^`]+)`")
+    return environment.get_template(name)
 
 
 def _flattened(facts: Any, prefix: str = "") -> list[tuple[str, str]]:

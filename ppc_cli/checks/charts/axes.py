@@ -34,8 +34,8 @@ def bin_edges(values: Array, low: float, high: float, most: int = MAX_BINS) -> A
     """Equal bins over low..high. Values on a lattice, such as counts or shares, get bins that follow it."""
     distinct, counts = np.unique(values[(values >= low) & (values <= high)], return_counts=True)
     # A few values off the lattice, as when a mask keeps one row more, must not hide it.
-    is_common = counts >= max(0.01 * counts.sum(), 5)
-    if not is_whole(distinct) and is_common.sum() > 4 and counts[is_common].sum() > 0.7 * counts.sum():
+    is_common = counts >= max(0.3 * counts.max(initial=0), 5)
+    if not is_whole(distinct) and is_common.sum() > 4 and counts[is_common].sum() > 0.5 * counts.sum():
         distinct = distinct[is_common]
     gaps = np.diff(distinct)
     gaps = gaps[gaps > 1e-9 * (high - low)]
