@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -110,7 +111,9 @@ class Project:
         """A run in the background, in a session of its own."""
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         command = [PPC, *map(str, args)]
-        return subprocess.Popen(command, cwd=self.path, env=self.env, start_new_session=True, **pipes | options)
+        # A shell's background job ignores Ctrl-C, and so would its children.
+        session = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+        return subprocess.Popen(command, cwd=self.path, env=self.env, **session | pipes | options)
 
     def own_cache(self, name="cache", builds=True):
         """A cache with no fits. It borrows the usual toolchain and, with `builds`, the executables."""

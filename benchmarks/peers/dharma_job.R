@@ -2,6 +2,9 @@
 suppressMessages(library(DHARMa))
 arguments <- commandArgs(trailingOnly = TRUE)
 is_count <- arguments[1] == "count"
+# testCategorical writes on the current plot even when told to draw none.
+pdf(NULL)
+plot.new()
 
 p_values <- function(file) {
   table <- read.csv(file)
@@ -21,4 +24,5 @@ p_values <- function(file) {
 }
 
 rows <- parallel::mclapply(arguments[-(1:3)], p_values, mc.cores = as.integer(arguments[2]))
+stopifnot(sapply(rows, is.numeric))
 write.csv(do.call(rbind, rows), arguments[3], row.names = FALSE)

@@ -78,7 +78,7 @@ def test_residual_checks_find_their_own_fault(project, rng, fault, is_count):
     }.get(fault, np.zeros(ROWS))
     draw = (lambda mean: rng.poisson(4 * np.exp(mean / 2))) if is_count else rng.normal
     checks = [{"name": name, "stat": stat} for name, stat in RESIDUAL_CHECKS.items()]
-    found = misfits(project.compare(data | {"y": draw(shift)}, draw(np.zeros((DRAWS, ROWS))), checks))
+    found = misfits(project.compare(data | {"y": draw(shift)}, draw(np.zeros((DRAWS, ROWS))), checks, alpha=0.02))
     assert fault in found if fault else not found
 
 
