@@ -92,7 +92,7 @@ class Study:
         saved = files[0].with_name(f"dharma-{len(files)}.csv")
         if not saved.exists():
             command = [peer("Rscript"), PEERS / "dharma_job.R", kind, str(CORES), saved, *files]
-            subprocess.run(command, stdout=sys.stderr, check=True)
+            subprocess.run(command, cwd=self.folder, stdout=sys.stderr, check=True)
         p_values = pd.read_csv(saved).dropna(axis=1, how="all")
         return p_values.min(axis=1).to_numpy() * p_values.shape[1]
 

@@ -14,7 +14,7 @@ p_values <- function(file) {
   c(
     uniformity = testUniformity(simulated, plot = FALSE)$p.value,
     dispersion = testDispersion(simulated, plot = FALSE)$p.value,
-    outliers = testOutliers(simulated, type = "binomial", plot = FALSE)$p.value,
+    outliers = suppressMessages(testOutliers(simulated, type = "binomial", plot = FALSE))$p.value,
     zeros = if (is_count) testZeroInflation(simulated, plot = FALSE)$p.value else NA,
     quantiles = testQuantiles(simulated, table$x, plot = FALSE)$p.value,
     groups = min(groups$uniformity$p.value.cor),
