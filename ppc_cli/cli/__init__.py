@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `ppc --help` is instant."""
 
+import gc
 import os
 
 import click
@@ -20,6 +21,8 @@ def main() -> None:
     # --jobs is the whole budget of cores. This must be set before NumPy loads.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[name] = "1"
+    # At the default of 700 objects, collecting takes a tenth of the time of imports and of figures.
+    gc.set_threshold(20_000, 2)
 
 
 for module in (run, validate, init, export, functions, models, schema, setup, cache):

@@ -60,6 +60,9 @@ def _draw_panel(panel: Panel, axes: Axes, inches: float, legend: dict[str, Artis
         max(7, room // (len(panel.xticks or ()) or 1) - 1),
     )
     _set_ticks(axes.yaxis, panel.yticks, 4 if is_small else 5, False, 32)
+    for axis in (axes.xaxis, axes.yaxis):
+        # The page writes the labels. Left to place an empty one, matplotlib would measure every tick.
+        axis.set_label_coords(0, 0)
     axes.tick_params(labelsize=7.5 if is_small else 8.5)
     if panel.equal_axes:
         axes.set_aspect("equal")

@@ -29,6 +29,9 @@ matplotlib.rcParams.update(
         # Users' text is text: a $ starts no formula.
         "text.parse_math": False,
         "text.color": INK,
+        # Hinting is for screens of low resolution, and takes time.
+        "text.hinting": "no_hinting",
+        "axes.titley": 1,
         "font.size": 9,
         "axes.spines.top": False,
         "axes.spines.right": False,
