@@ -19,8 +19,9 @@ def default_replicates(candidates: Iterable[str], variables: Mapping[str, Variab
     if not found:
         has = f"The fit generates {listing(generated, 12)}." if generated else "The program generates nothing."
         raise InputError(
-            f"no input `v` has a generated quantity `v_rep`, so there is nothing to check. {has} Name the pair "
-            "under `outcomes`, as in `y: y_sim`, or draw the replicate there, as in `y: normal_rng(mu, sigma)`."
+            f"there is nothing to check: no data have a replicate named after them, as `y_rep` is after `y`. {has} "
+            "Name the pair under `outcomes`, as in `y: y_sim`, or draw the replicate there, as in "
+            "`y: normal_rng(mu, sigma)`."
         )
     return found
 

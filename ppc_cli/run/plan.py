@@ -117,7 +117,8 @@ def _plan_model(config: Config, draft: Draft, choices: Mapping[str, Choice], nam
         held = draft.existing.data if draft.existing else {}
         own = {name: value for name, value in held.items() if not (names.meanings(name) or name in draft.from_file)}
         inputs = bind_undeclared(draft.inputs, own | dict(draft.from_file), names)
-        candidates = [*inputs, *names.known_names()]
+        stems = [name.removesuffix("_rep") for name in (draft.existing.shapes if draft.existing else ())]
+        candidates = [*inputs, *names.known_names(), *filter(names.table.by_case, stems)]
     variables = _variables(draft, inputs)
     with model.places.at("outcomes"):
         replicates = draft.replicates or default_replicates(candidates, variables)

@@ -70,6 +70,12 @@ def test_damaged_or_mixed_chains_are_refused(project, chains, change, message):
     assert message in done.stderr
 
 
+@pytest.mark.parametrize("stat", ["sum(y)", "sum(Y)"])
+def test_a_header_in_another_case_is_matched_to_its_replicates(project, rng, stat):
+    y_rep = rng.normal(size=(200, 5))
+    assert project.compare({"Y": Y}, y_rep, [stat]).check(stat).p_value == np.mean(y_rep.sum(axis=1) > sum(Y))
+
+
 def test_an_exported_fit_has_arvizs_layout_and_gives_the_same_numbers(project):
     expected = project.run(project.normal()).table().p_value
     assert project.ppc("export", "check.yaml", "fit.nc").status == 0
