@@ -56,7 +56,8 @@ class Guarded(click.Group):
             if signal.getsignal(number) is not signal.SIG_IGN:
                 signal.signal(number, _interrupt)
         for stream in (sys.stdout, sys.stderr):
-            stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+            # What goes to a pipe or a file must keep every label, whatever the locale.
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="replace")  # type: ignore[union-attr]
         try:
             return super().invoke(context)
         except _Interrupted as interrupt:

@@ -37,6 +37,14 @@ def test_standard_output_carries_the_results_alone(project, config):
     assert "| max |" in project.run(config, "--format", "markdown").stdout
 
 
+@pytest.mark.parametrize("form", ["csv", "json", "markdown", "table"])
+def test_piped_output_keeps_its_labels_in_an_ascii_locale(project, rng, form):
+    project.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    data, checks = {"y": [9, 9], "town": ["Zürich", "京都"]}, [{"stat": "mean(y)", "by": "town"}]
+    done = project.compare(data, rng.normal(size=(200, 2)), checks, "--format", form)
+    assert "Zürich" in done.stdout and "京都" in done.stdout
+
+
 @pytest.mark.parametrize("no_color", ["", "1"])
 def test_colour_and_progress_appear_on_a_terminal(project, config, no_color):
     project.env |= {"NO_COLOR": no_color, "TERM": "xterm"}
