@@ -25,6 +25,7 @@ DEFAULTS: dict[Kind, dict[str, str]] = {
     },
     "count": {
         "zeros": "zeros(y)",
+        "zero_inflation": "zero_inflation(y)",
         "dispersion": "overdispersion(y)",
         "spread": "sd(y)",
         "max": "max(y)",

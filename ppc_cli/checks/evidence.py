@@ -42,11 +42,20 @@ class Evidence:
             elif kind == "misses":
                 # Random tie-breaking would only add noise to a discrete outcome's residuals.
                 stored = Value(block.read(Source("pearson", name)).data.clip(-_PEARSON_LIMIT, _PEARSON_LIMIT))
+            elif kind == "level":
+                stored = self._level(block, name)
             else:
                 stored = self.fixed[source]
             return stored if isinstance(stored, Value) else Value(stored.draws(draws))
 
         return Block(len(draws), read, rng)
+
+    def _level(self, block: Block, name: str) -> Value:
+        """How high a data set of counts is, against its fitted values. For other outcomes, 1."""
+        fitted = self.fixed[Source("fitted", name)].data
+        if self.kinds[name] != "count" or fitted.min() < 0:
+            return Value.of(1.0)
+        return Value((1 + np.abs(block.read(Source("outcome", name)).flat.sum(axis=1))) / (1 + fitted.sum()))
 
     def width(self, sources: list[Source]) -> int:
         """The size of the largest thing that a draw holds."""

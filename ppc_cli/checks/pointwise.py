@@ -69,6 +69,7 @@ class _Survey:
         below = _count_below(ordered, observed - tolerance)
         ties = _count_below(ordered, np.nextafter(observed + tolerance, np.inf)) - below
         found["outside"] = self._outside(ordered, part)
+        zeros = _count_below(ordered, np.nextafter(0.0, 1)) - _count_below(ordered, 0.0)
         mean = ordered.mean(axis=1)
         # The observation counts too, so that it is scaled exactly as each replicate is.
         fitted = mean + (observed - mean) / (count + 1)
@@ -89,6 +90,7 @@ class _Survey:
             "miss_rate": (count - ties) / count,
             "tail": (np.minimum(below, count - below - ties) + ties) / count,
             "fitted": fitted,
+            "zero_share": (zeros + (observed == 0)) / (count + 1),
             "precision": np.where(spread > tolerance, 1 / spread, 0),
         }
 
@@ -102,7 +104,7 @@ class _Survey:
         return (_count_below(ordered, lower) + above) / ordered.shape[1]
 
 
-def _count_below(ordered: Array, limits: Array) -> Array:
+def _count_below(ordered: Array, limits: Array | float) -> Array:
     """A binary search in every sorted row at once."""
     rows, count = np.arange(len(ordered)), ordered.shape[1]
     below = np.zeros(len(ordered), int)
@@ -142,7 +144,7 @@ def survey(
         columns = {"observed": outcome.values, **joined(pieces, field.shape)}
         fixed |= {
             Source(view, name): Value.of(columns[view])
-            for view in ("fitted", "precision", "residuals")
+            for view in ("fitted", "precision", "zero_share", "residuals")
             if view in columns
         }
         fixed[Source("parameter_share", name)] = Value.of(

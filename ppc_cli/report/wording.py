@@ -14,6 +14,7 @@ _AUTOCORRELATION = ("more autocorrelation", "less autocorrelation")
 # A statistic's outermost function → what the data have when it is high, and when it is low.
 _MEANINGS = {
     "zeros": ("more zeros", "fewer zeros"),
+    "zero_inflation": ("more unlikely zeros", "fewer unlikely zeros"),
     "max": ("a higher maximum", "a lower maximum"),
     "min": ("a higher minimum", "a lower minimum"),
     "sd": _SPREAD,

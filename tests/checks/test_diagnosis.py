@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 ROWS, DRAWS = 200, 1000
+COUNT_CHECKS = ["zeros", "zero_inflation", "dispersion", "spread", "uniformity"]
 RESIDUAL_CHECKS = {
     "uniformity": "uniformity(y)",
     "outliers": "outliers(y)",
@@ -27,7 +28,7 @@ def misfits(done):
     ("draw", "expected"),
     [
         (lambda rng, shape: rng.normal(size=shape), {"min", "max", "spread", "skew", "tails", "uniformity"}),
-        (lambda rng, shape: rng.poisson(2, shape), {"zeros", "dispersion", "spread", "max", "uniformity"}),
+        (lambda rng, shape: rng.poisson(2, shape), {*COUNT_CHECKS, "max"}),
         (lambda rng, shape: rng.integers(0, 2, shape), {"dispersion"}),
         (lambda rng, shape: rng.integers(1, 3, shape), {"dispersion", "uniformity", "share[1]", "share[2]"}),
     ],
@@ -43,7 +44,7 @@ def test_defaults_can_be_listed_beside_other_checks_which_replace_their_namesake
     y, y_rep = rng.negative_binomial(2, 0.4, ROWS), rng.poisson(3, (DRAWS, ROWS))
     own = ["mean", {"name": "max", "stat": "max(y) + 1", "gate": False}]
     done = project.compare(y, y_rep, [*own, {"stat": "default_checks", "gate": False}])
-    assert list(done.table().discrepancy) == ["zeros", "dispersion", "spread", "uniformity", "mean", "max"]
+    assert list(done.table().discrepancy) == [*COUNT_CHECKS, "mean", "max"]
     assert (done.status, done.check("zeros").verdict, done.check("max").observed) == (0, "misfit", y.max() + 1)
     assert project.compare(y, y_rep, ["default_checks"]).status == 1
     assert "but no `by`" in project.compare(y, y_rep, [{"stat": "default_checks", "by": "y"}]).stderr
@@ -53,6 +54,27 @@ def test_overdispersed_counts_under_a_poisson_model_are_flagged(project, rng):
     done = project.compare(rng.negative_binomial(2, 0.4, ROWS), rng.poisson(3, (DRAWS, ROWS)))
     assert done.status == 1
     assert {"dispersion", "zeros"} <= misfits(done)
+
+
+def test_count_checks_match_their_formulas_in_each_group(project, rng):
+    mean, group = rng.uniform(0.5, 4, 40), np.arange(40) % 2
+    y = rng.poisson(1.3 * mean) * (rng.random(40) > 0.2)
+    checks = [{"stat": f"{name}(y)", "by": "g"} for name in ("overdispersion", "zero_inflation")]
+    done = project.compare({"y": y, "g": group}, rng.poisson(mean, (20_000, 40)), checks)
+    chance, level = np.exp(-mean), (1 + y.sum()) / (1 + mean.sum())
+    zeros, pearson = (y == 0) + chance * (y - mean), (y - mean) / np.sqrt(mean)
+    expected = [np.var(pearson[group == g], ddof=1) / level for g in (0, 1)]
+    expected += [(zeros / (chance + 0.02)) @ (group == g) / ((chance / (chance + 0.02)) @ (group == g)) for g in (0, 1)]
+    np.testing.assert_allclose(done.table().observed, expected, rtol=0.04)
+    np.testing.assert_allclose(done.table().rep_mean, 1, atol=0.03)
+
+
+def test_zeros_in_the_wrong_rows_are_found_although_their_number_is_right(project, rng):
+    mean = np.repeat([0.7, 6], ROWS // 2)
+    y = rng.poisson(mean)
+    y[np.flatnonzero(y == 0)[:5]], y[-5:] = 1, 0
+    done = project.compare(y, rng.poisson(mean, (DRAWS, ROWS)), ["zeros", "zero_inflation"])
+    assert misfits(done) == {"zero_inflation"}
 
 
 def test_heavy_tails_under_a_normal_model_are_flagged(project, rng):
@@ -76,7 +98,7 @@ def test_residual_checks_find_their_own_fault(project, rng, fault, is_count):
         "space": np.sin(data["east"] / 1.5),
         "outliers": 5.0 * (np.arange(ROWS) < 8),
     }.get(fault, np.zeros(ROWS))
-    draw = (lambda mean: rng.poisson(4 * np.exp(mean / 2))) if is_count else rng.normal
+    draw = (lambda mean: rng.poisson(8 * np.exp(mean / 2))) if is_count else rng.normal
     checks = [{"name": name, "stat": stat} for name, stat in RESIDUAL_CHECKS.items()]
     found = misfits(project.compare(data | {"y": draw(shift)}, draw(np.zeros((DRAWS, ROWS))), checks, alpha=0.02))
     assert fault in found if fault else not found

@@ -72,10 +72,21 @@ def outliers(scores: Flat) -> Array:
     return np.count_nonzero(np.abs(scores) > _OUTLYING, axis=1)
 
 
-@one_sided(reads=("pearson",))
-def overdispersion(scores: Flat) -> Array:
-    """var(pearson(y)): near 1 where the model's spread is right."""
-    return summaries.var(scores)
+@one_sided(reads=("pearson", "level"))
+def overdispersion(scores: Flat, level: Flat) -> Array:
+    """var(pearson(y)): near 1 where the model's spread is right. Counts vary more when they are higher, so
+    for them it is divided by (1 + sum(y)) / (1 + sum(fitted(y))), over all rows."""
+    return summaries.var(scores) / level[:, 0]
+
+
+@one_sided(reads=("outcome", "zero_share", "fitted", "precision"))
+def zero_inflation(y: Flat, zero_share: Flat, mean: Flat, precision: Flat) -> Array:
+    """Observed zeros over expected zeros: near 1 where the model is right. A row whose predictive chance of 0 is
+    p weighs 1 / (p + 0.02), and the zeros that a lower mean would explain are taken off."""
+    # The score test for zero inflation. The floor keeps a few rows with p near 0 from deciding it.
+    weights = 1 / (zero_share + 0.02)
+    slopes = weights * zero_share * mean * precision**2
+    return (inner(1.0 * (y == 0), weights) + inner(y - mean, slopes)) / inner(zero_share, weights)
 
 
 @once_per_value
