@@ -15,11 +15,11 @@ from ppc_cli.result import CheckResult, Kind
 from ppc_cli.stats.adjust import adjust_by_gate
 from ppc_cli.stats.calibration import Calibrated, combine
 
-_BETTER: dict[Kind, str] = {
-    "continuous": "min, max or skewness",
-    "count": "zeros, max or overdispersion",
-    "binary": "switches, or the mean `by` something that the model lacks",
-    "categorical": "a share `by` something that the model lacks",
+_BETTER: dict[Kind, tuple[str, ...]] = {
+    "continuous": ("min", "max", "skewness"),
+    "count": ("zeros", "max", "overdispersion"),
+    "binary": ("switches", "the mean `by` something that the model lacks"),
+    "categorical": ("a share `by` something that the model lacks",),
 }
 
 
@@ -60,9 +60,11 @@ def _verdicts(columns: dict[str, Array], own_p: Array | None, alpha: float) -> A
 def caveats(suite: Suite, comparisons: Sequence[Comparison], kinds: Sequence[Kind], draws: int) -> Iterator[str]:
     results = [each.result for each in comparisons]
     if redundant := [f"`{each.result.name}`" for each in comparisons if each.cannot_fail]:
+        fitted = {each.result.measure for each in comparisons if each.cannot_fail}
+        better = [each for each in _BETTER[(*kinds, "continuous")[0]] if each not in fitted] or ["uniformity"]
         yield (
             f"{listing(redundant)} cannot fail: the model fits {'it' if len(redundant) == 1 else 'them'} by "
-            f"construction, so p is near 0.5 whatever the data. Try {_BETTER[(*kinds, 'continuous')[0]]}."
+            f"construction, so p is near 0.5 whatever the data. Try instead: {listing(better)}."
         )
     for result in results:
         columns = result.columns

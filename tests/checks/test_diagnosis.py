@@ -100,7 +100,7 @@ def test_residual_checks_find_their_own_fault(project, rng, fault, is_count):
     }.get(fault, np.zeros(ROWS))
     draw = (lambda mean: rng.poisson(8 * np.exp(mean / 2))) if is_count else rng.normal
     checks = [{"name": name, "stat": stat} for name, stat in RESIDUAL_CHECKS.items()]
-    found = misfits(project.compare(data | {"y": draw(shift)}, draw(np.zeros((DRAWS, ROWS))), checks, alpha=0.02))
+    found = misfits(project.compare(data | {"y": draw(shift)}, draw(np.zeros((DRAWS, ROWS))), checks, alpha=0.01))
     assert fault in found if fault else not found
 
 
@@ -124,7 +124,14 @@ def test_one_shifted_group_among_500_is_found(project, rng):
     assert "mean(y): 321: the observed value is higher" in done.stdout
 
 
+def test_a_statistic_that_cannot_fail_is_not_suggested_in_its_own_place(project, rng):
+    y = (np.arange(ROWS) % 2) * (1 + rng.poisson(20, ROWS))
+    config = {"data": "data.csv", "model": "zero_inflated_poisson", "discrepancies": ["zeros"]}
+    project.write("data.csv", {"y": y})
+    assert "Try instead: max, overdispersion." in project.run(config).stdout
+
+
 def test_a_statistic_that_the_model_fits_is_called_out(project):
     done = project.run(project.normal(discrepancies=["mean", "var", "skewness", "max"]))
     assert "`mean`, `var` cannot fail" in done.stdout
-    assert "Try min, max or skewness" in done.stdout
+    assert "Try instead: min, max, skewness" in done.stdout
