@@ -97,7 +97,16 @@ def _serve(connection: Connection, driver: int, warm_up: Callable[[], None] | No
 
 def _perform(connection: Connection, pickled_task: bytes, items: Sequence[Any]) -> tuple[str, Any]:
     results: list[Any] = []
-    progress.listener = lambda share: connection.send(("progress", (len(results) + share) / len(items)))
+    next_report = 0.0
+
+    def report(share: float) -> None:
+        nonlocal next_report
+        # Each message wakes the driver, and no eye follows more than ten a second.
+        if time.monotonic() >= next_report:
+            next_report = time.monotonic() + 0.1
+            connection.send(("progress", (len(results) + share) / len(items)))
+
+    progress.listener = report
     try:
         progress.tick(0)
         task = pickle.loads(pickled_task)
@@ -175,7 +184,9 @@ class Pool(Workers):
 
                 try:
                     with self._worker(busy) as worker:
-                        return [] if errors else worker.run(pickled_task, chunks[position], report)
+                        done = [] if errors else worker.run(pickled_task, chunks[position], report)
+                    report(1)
+                    return done
                 except BaseException as error:
                     errors.append(error)
                     # The other chains of a failed fit are of no use, and could run for hours.

@@ -45,6 +45,8 @@ def _cells(column: Any) -> Iterable[str]:
     if isinstance(column, str):
         return repeat(text_cell(column))
     values = np.asarray(column)
+    if len(values) > 1 and not any(values.strides):  # one value, broadcast
+        return list(_cells(values[:1])) * len(values)
     if values.dtype.kind == "U":
         return map(text_cell, values.tolist())
     if values.dtype.kind == "i" or ((values == np.floor(values)) & (np.abs(values) < 1e15)).all():
