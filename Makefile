@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench bench-library bench-errors
+.PHONY: demo test lint bench bench-features bench-library bench-errors
 
 demo: .venv/installed
 	$(BIN)/ppc run configs/whitethroat.yaml
@@ -18,6 +18,9 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python benchmarks/speed.py
+
+bench-features: .venv/installed-dev
+	$(BIN)/python benchmarks/features.py
 
 bench-library: .venv/installed-dev
 	$(BIN)/python benchmarks/library.py

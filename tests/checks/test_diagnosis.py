@@ -104,6 +104,18 @@ def test_residual_checks_find_their_own_fault(project, rng, fault, is_count):
     assert fault in found if fault else not found
 
 
+@pytest.mark.parametrize("is_count", [False, True])
+def test_a_residual_check_in_a_group_is_the_check_of_that_group_alone(project, rng, is_count):
+    checks = ["zero_inflation(y)", "trend(y, x)"] if is_count else list(RESIDUAL_CHECKS.values())
+    y, *y_rep = (rng.poisson if is_count else rng.normal)(rng.uniform(1, 3, 90), size=(301, 90))
+    data = {name: rng.uniform(size=90) for name in ("x", "day", "east", "north")}
+    data |= {"y": y, "g": rng.integers(0, 4, 90), "half": rng.integers(0, 2, 90), "part": np.arange(90) % 3}
+    grouped = project.compare(data, y_rep, [{"stat": stat, "by": "part"} for stat in checks]).table()[2::3]
+    last_part = {name: column[2::3] for name, column in data.items()}
+    alone = project.compare(last_part, np.array(y_rep)[:, 2::3], checks).table()
+    np.testing.assert_allclose(grouped[["observed", "p_value"]], alone[["observed", "p_value"]])
+
+
 def test_residual_views_match_their_formulas(project, rng):
     mean, sd = np.array([0, 10, 20]), np.array([1, 2, 4])
     checks = [{"name": name, "stat": f"{name}(y)"} for name in ("pit", "residuals", "pearson")]
