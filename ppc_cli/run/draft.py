@@ -51,16 +51,18 @@ class Draft:
     def declarations(self) -> dict[str, Declaration]:
         return self.program.declared("data") if self.program else {}
 
+    @property
+    def replicated_names(self) -> list[str]:
+        """Each `v` of which the existing fit has a `v_rep`."""
+        variables = self.existing.shapes if self.existing else ()
+        return [name.removesuffix("_rep") for name in variables if name.endswith("_rep")]
+
     def names_in_use(self) -> Iterator[str]:
         nodes = [*self.definitions.values(), *(each for each in self.inputs.values() if isinstance(each, Node))]
         yield from (part.name for node in nodes for part in walk(node) if isinstance(part, Name))
         yield from (name for name, each in self.declarations.items() if each.sizes and name not in self.inputs)
         yield from self.replicates
-        yield from (
-            name.removesuffix("_rep")
-            for name in (self.existing.shapes if self.existing else ())
-            if name.endswith("_rep")
-        )
+        yield from self.replicated_names
 
 
 def read_stan_json(path: Path) -> dict[str, Any]:

@@ -99,9 +99,7 @@ def _read_table(config: Config, drafts: Sequence[Draft], standard_input: bytes |
 def _feeding(table: Table, draft: Draft, choices: Mapping[str, Choice]) -> set[str]:
     nodes = [choice.node for choice in choices.values() if choice.node]
     if draft.existing and not draft.program:
-        outcomes = draft.replicates or [
-            name.removesuffix("_rep") for name in draft.existing.shapes if name.endswith("_rep")
-        ]
+        outcomes = draft.replicates or draft.replicated_names
         nodes = [*(each for each in draft.inputs.values() if isinstance(each, Node)), *map(Name, outcomes)]
     used, tested = _names(table, draft).columns_in(nodes)
     return used - tested
@@ -117,8 +115,7 @@ def _plan_model(config: Config, draft: Draft, choices: Mapping[str, Choice], nam
         held = draft.existing.data if draft.existing else {}
         own = {name: value for name, value in held.items() if not (names.meanings(name) or name in draft.from_file)}
         inputs = bind_undeclared(draft.inputs, own | dict(draft.from_file), names)
-        stems = [name.removesuffix("_rep") for name in (draft.existing.shapes if draft.existing else ())]
-        candidates = [*inputs, *names.known_names(), *filter(names.table.by_case, stems)]
+        candidates = [*inputs, *names.known_names(), *filter(names.table.by_case, draft.replicated_names)]
     variables = _variables(draft, inputs)
     with model.places.at("outcomes"):
         replicates = draft.replicates or default_replicates(candidates, variables)
