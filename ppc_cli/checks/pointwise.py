@@ -69,7 +69,7 @@ class _Survey:
         below = _count_below(ordered, observed - tolerance)
         ties = _count_below(ordered, np.nextafter(observed + tolerance, np.inf)) - below
         found["outside"] = self._outside(ordered, part)
-        zeros = _count_below(ordered, np.nextafter(0.0, 1)) - _count_below(ordered, 0.0)
+        zeros = np.count_nonzero(ordered == 0, axis=1)
         mean = ordered.mean(axis=1)
         # The observation counts too, so that it is scaled exactly as each replicate is.
         fitted = mean + (observed - mean) / (count + 1)
@@ -104,7 +104,7 @@ class _Survey:
         return (_count_below(ordered, lower) + above) / ordered.shape[1]
 
 
-def _count_below(ordered: Array, limits: Array | float) -> Array:
+def _count_below(ordered: Array, limits: Array) -> Array:
     """A binary search in every sorted row at once."""
     rows, count = np.arange(len(ordered)), ordered.shape[1]
     below = np.zeros(len(ordered), int)

@@ -45,8 +45,8 @@ def _cells(column: Any) -> Iterable[str]:
     if isinstance(column, str):
         return repeat(text_cell(column))
     values = np.asarray(column)
-    if len(values) > 1 and not any(values.strides):  # one value, broadcast
-        return list(_cells(values[:1])) * len(values)
+    if not values.ndim:
+        return repeat(next(iter(_cells([values]))))
     if values.dtype.kind == "U":
         return map(text_cell, values.tolist())
     if values.dtype.kind == "i" or ((values == np.floor(values)) & (np.abs(values) < 1e15)).all():
@@ -118,7 +118,7 @@ def statistics(result: Result) -> str:
                 if check.observed is not None and check.replicated is not None:
                     draws = np.arange(1, check.replicated.shape[1] + 1)
                     for (name, group), observed, replicated in zip(check.rows, check.observed, check.replicated):
-                        yield [model.name, name, group, draws, np.broadcast_to(observed, draws.shape), replicated]
+                        yield [model.name, name, group, draws, observed.squeeze(), replicated]
 
     return _csv(["model", "discrepancy", "group", "draw", "observed", "replicated"], parts())
 
