@@ -10,7 +10,8 @@ import yaml
 from harness import PPC, measure, print_header, print_row
 
 SIZES = (700, 20_000)
-ONE_CHECK = {"data": "data.csv", "model": "linear", "inputs": {"X": "cbind(x, east)"}, "discrepancies": ["max"]}
+INPUTS = {"X": "cbind(x, east)", "with_log_lik": 0}
+ONE_CHECK = {"data": "data.csv", "model": "linear", "inputs": INPUTS, "discrepancies": ["max"]}
 FIGURES = [
     *("ecdf", "histograms", "trace"),
     *({"kind": kind, "x": "x"} for kind in ("residuals", "intervals")),
@@ -27,7 +28,7 @@ def checks(*entries: Any) -> dict[str, Any]:
 
 
 def inputs(**more: Any) -> dict[str, Any]:
-    return {"inputs": ONE_CHECK["inputs"] | more}
+    return {"inputs": INPUTS | more}
 
 
 FEATURES = {
@@ -56,14 +57,14 @@ def simulate(rows: int) -> pd.DataFrame:
     return table.round(5).assign(count=rng.poisson(np.exp(1 + table.x)), event=rng.binomial(1, 0.5 + table.x / 3))
 
 
-def seconds(folder: Path, changes: dict[str, Any], *command: str) -> str:
-    config = ONE_CHECK | changes
-    if config["inputs"]:
-        config["inputs"] = {"with_log_lik": 0} | config["inputs"]
-    (folder / "check.yaml").write_text(yaml.dump({key: value for key, value in config.items() if value}))
-    # The first run fills the cache.
-    costs = [measure([PPC, *command], folder) for _ in range(1 + ("run" in command))]
-    return f"{costs[-1].seconds:.1f} s"
+def write_config(folder: Path, changes: dict[str, Any]) -> None:
+    (folder / "check.yaml").write_text(yaml.dump({key: value for key, value in (ONE_CHECK | changes).items() if value}))
+
+
+def seconds(folder: Path, command: str, changes: dict[str, Any]) -> str:
+    write_config(folder, changes)
+    measure([PPC, command, "check.yaml"], folder)  # fills the cache
+    return f"{measure([PPC, command, 'check.yaml'], folder).seconds:.1f} s"
 
 
 def main() -> None:
@@ -73,11 +74,12 @@ def main() -> None:
             folder.mkdir()
             simulate(rows).to_csv(folder / "data.csv", index=False)
             (folder / "own.py").write_text("def spread(y, data, params):\n    return y.max() - y.min()\n")
-            seconds(folder, {}, "export", "check.yaml", "fit.nc")
+            write_config(folder, {})
+            measure([PPC, "export", "check.yaml", "fit.nc"], folder)
         print_header("Feature", *(f"{rows:,} rows" for rows in SIZES))
-        print_row("`ppc validate`", *(seconds(folder, {}, "validate", "check.yaml") for folder in folders))
+        print_row("`ppc validate`", *(seconds(folder, "validate", {}) for folder in folders))
         for name, changes in FEATURES.items():
-            print_row(name, *(seconds(folder, changes, "run", "check.yaml") for folder in folders))
+            print_row(name, *(seconds(folder, "run", changes) for folder in folders))
 
 
 if __name__ == "__main__":
