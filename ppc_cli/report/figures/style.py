@@ -31,6 +31,7 @@ matplotlib.rcParams.update(
         "text.color": INK,
         # Hinting is for screens of low resolution, and takes time.
         "text.hinting": "no_hinting",
+        # A fixed height spares matplotlib the search for one, which it makes even for an empty title.
         "axes.titley": 1,
         "font.size": 9,
         "axes.spines.top": False,
