@@ -22,6 +22,7 @@ from ppc_cli.errors import PpcError
 T = TypeVar("T")
 R = TypeVar("R")
 _MOST_FORKED = 16
+_WATCH_SECONDS = 0.2
 _children: set[Callable[[], None]] = set()
 
 
@@ -76,7 +77,7 @@ def _serve(connection: Connection, driver: int, warm_up: Callable[[], None] | No
 
     def watch_driver() -> None:
         while os.getppid() == driver:
-            time.sleep(0.2)
+            time.sleep(_WATCH_SECONDS)
         stop()
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -131,20 +132,17 @@ class _Worker:
         self.process = context.Process(target=_serve, args=(far_end, os.getpid(), warm_up), daemon=True)
         self.process.start()
         far_end.close()
-        self._has_answered = False
 
-    def stop_children(self) -> None:
-        # Until it has answered, it may not yet handle the signal, and has no children.
-        if self._has_answered and self.process.is_alive():
-            os.kill(self.process.pid, signal.SIGUSR1)
-
-    def run(self, pickled_task: bytes, items: Sequence[Any], report: Callable[[float], None]) -> list[Any]:
+    def run(
+        self, pickled_task: bytes, items: Sequence[Any], report: Callable[[float], None], failed: threading.Event
+    ) -> list[Any]:
         try:
             self.connection.send_bytes(pickled_task)
             self.connection.send(items)
+            # A task's first message also says that the worker handles signals.
             while (message := self.connection.recv())[0] == "progress":
-                self._has_answered = True
                 report(message[1])
+                self._await_message(failed)
         except (EOFError, OSError):
             self.process.join()
             raise PpcError(
@@ -153,6 +151,15 @@ class _Worker:
         if message[0] == "error":
             raise message[1]
         return message[1]
+
+    def _await_message(self, failed: threading.Event) -> None:
+        """The other chains of a failed fit are of no use, and could run for hours. One may start after a signal,
+        so signals go on until the task ends."""
+        while True:
+            if failed.is_set():
+                os.kill(self.process.pid, signal.SIGUSR1)
+            if self.connection.poll(_WATCH_SECONDS):
+                return
 
 
 class Pool(Workers):
@@ -164,7 +171,6 @@ class Pool(Workers):
         self._all = [_Worker(method, warm_up) for _ in range(min(jobs, _MOST_FORKED))]
         self._idle = list(self._all)
         self._slots = ThreadPoolExecutor(jobs)
-        self._lending = threading.Lock()
         self._closed = False
 
     def map(self, task: Callable[[T], R], items: Sequence[T], title: str = "", *, small: bool = False) -> list[R]:
@@ -173,7 +179,7 @@ class Pool(Workers):
         pickled_task = pickle.dumps(task, pickle.HIGHEST_PROTOCOL)
         shares = [0.0] * len(chunks)
         errors: list[BaseException] = []
-        busy: set[_Worker] = set()
+        failed = threading.Event()
 
         with progress.bar(title) as show:
 
@@ -183,16 +189,13 @@ class Pool(Workers):
                     show(sum(shares) / len(shares))
 
                 try:
-                    with self._worker(busy) as worker:
-                        done = [] if errors else worker.run(pickled_task, chunks[position], report)
+                    with self._worker() as worker:
+                        done = [] if errors else worker.run(pickled_task, chunks[position], report, failed)
                     report(1)
                     return done
                 except BaseException as error:
                     errors.append(error)
-                    # The other chains of a failed fit are of no use, and could run for hours.
-                    with self._lending:
-                        for other in busy:
-                            other.stop_children()
+                    failed.set()
                     return []
 
             results = list(self._slots.map(run, range(len(chunks))))
@@ -201,7 +204,7 @@ class Pool(Workers):
         return [result for chunk in results for result in chunk]
 
     @contextmanager
-    def _worker(self, busy: set[_Worker]) -> Iterator[_Worker]:
+    def _worker(self) -> Iterator[_Worker]:
         if self._closed:
             raise PpcError("stopped.")
         try:
@@ -210,12 +213,8 @@ class Pool(Workers):
             worker = _Worker("spawn")
             self._all.append(worker)
         try:
-            with self._lending:
-                busy.add(worker)
             yield worker
         finally:
-            with self._lending:
-                busy.discard(worker)
             if worker.process.is_alive():
                 self._idle.append(worker)
 
