@@ -34,10 +34,10 @@ def test_newcomb(project, reference):
 
 
 def test_newcomb_calibrated(project, reference):
-    config = {"data": str(reference / "newcomb.csv"), "model": project.program("normal"), "sampler": {"draws": 5000}}
-    row = project.run(config | {"discrepancies": [ASYMMETRY], "calibrate": {"refits": 1000}}).check("asymmetry")
-    assert row.p_calibrated == approx(0.058, abs=0.018)
-    assert 0.006 < row.mcse_calibrated < 0.012
+    config = {"data": str(reference / "newcomb.csv"), "model": project.program("normal"), "sampler": {"draws": 20_000}}
+    row = project.run(config | {"discrepancies": [ASYMMETRY], "calibrate": {"refits": 4000}}).check("asymmetry")
+    assert row.p_calibrated == approx(0.058, abs=0.014)
+    assert 0.003 < row.mcse_calibrated < 0.006
 
 
 def test_table1(project):
