@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from ppc_cli import cache
@@ -40,6 +41,8 @@ def read_program(path: Path) -> Program:
     return _read(converted, path, converted=True)
 
 
+# The configs of a batch often share a program, and stanc takes as long as a small fit.
+@lru_cache
 def _read(source: str, path: Path, converted: bool = False) -> Program:
     stanc = toolchain().stanc
     info = json.loads(_stanc(stanc, source, path, "--info"))

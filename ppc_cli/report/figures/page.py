@@ -5,11 +5,12 @@ import math
 import textwrap
 import warnings
 from collections.abc import Mapping
+from functools import lru_cache
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedFormatter, FixedLocator, MaxNLocator
 from PIL import Image
@@ -147,12 +148,21 @@ def figure(chart: Chart) -> Figure:
     return page
 
 
+@lru_cache(maxsize=4)
+def _renderer(width: int, height: int) -> RendererAgg:
+    """Figures share one, since matplotlib remembers the sizes of texts for each renderer."""
+    return RendererAgg(width, height, DPI)
+
+
 def png(chart: Chart) -> bytes:
     # A glyph that the font lacks is drawn as a box; that needs no warning on the terminal.
     with warnings.catch_warnings(action="ignore"):
-        canvas = FigureCanvasAgg(figure(chart))
-        canvas.draw()
+        page = figure(chart)
+        size = page.canvas.get_width_height()
+        renderer = _renderer(*size)
+        renderer.clear()
+        page.draw(renderer)
     output = io.BytesIO()
-    image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
+    image = Image.frombuffer("RGBA", size, renderer.buffer_rgba())
     image.convert("RGB").save(output, "png", compress_level=2, dpi=(DPI, DPI))
     return output.getvalue()
