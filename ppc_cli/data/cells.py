@@ -4,12 +4,12 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 
 import numpy as np
 
 from ppc_cli.config import Data
+from ppc_cli.data.dates import days_since_1970, is_date
 from ppc_cli.errors import InputError
 from ppc_cli.expr import Array, Value
 
@@ -17,8 +17,6 @@ _MISSING_LABELS = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL",
 _MISSING_NUMBERS = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "none", "nat", ".", "-", "?", "\\n", "#nv"}
 _TRUTHS = {"true": 1.0, "false": 0.0, "t": 1.0, "f": 0.0}
 _MAX_LABEL = 1000
-_TIME = r"(?:[ T](\d{1,2}):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([AP]M)?Z?)?"
-_DATE = re.compile(rf"(\d{{1,4}})([-/.])(\d{{1,2}})\2(\d{{1,4}}){_TIME}", re.ASCII)
 
 
 def _number_pattern(decimal: str) -> re.Pattern[str]:
@@ -122,8 +120,7 @@ class Cells:
         return Value.of(numbers, rows=self.rows, labels=Spellings(numbers, self.cells), **traits)
 
     def _dates(self, present: list[str]) -> dict[str, float] | None:
-        """Days since 1970."""
-        if not all(_DATE.fullmatch(cell) for cell in present):
+        if not all(map(is_date, present)):
             return None
         orders = [self.options.dates] if self.options.dates else ["day-first", "month-first"]
         if not self.options.dates and all(cell.count(".") >= 2 for cell in present):
@@ -131,7 +128,7 @@ class Cells:
         readings = []
         for order in orders:
             try:
-                readings.append({cell: _days(cell, order == "day-first") for cell in present})
+                readings.append({cell: days_since_1970(cell, order == "day-first") for cell in present})
             except ValueError:
                 continue
         if len(readings) == 2 and readings[0] != readings[1]:
@@ -169,17 +166,3 @@ class Cells:
 
 def _folded(label: str) -> str:
     return "".join(unicodedata.normalize("NFC", label).casefold().split())
-
-
-def _days(cell: str, day_first: bool) -> float:
-    first, _, second, third, hour, minute, seconds, half = _DATE.fullmatch(cell).groups()  # type: ignore[union-attr]
-    if len(first) == 4:
-        year, month, day = int(first), int(second), int(third)
-    elif len(third) in (2, 4):
-        day, month = (int(first), int(second)) if day_first else (int(second), int(first))
-        year = int(third) if len(third) == 4 else datetime.strptime(third, "%y").year
-    else:
-        raise ValueError(cell)
-    hours = int(hour or 0) % 12 + 12 * (half == "PM") if half else int(hour or 0)
-    moment = datetime(year, month, day, hours, int(minute or 0), int(seconds or 0))
-    return (moment - datetime(1970, 1, 1)).total_seconds() / 86400

@@ -2,6 +2,7 @@
 
 import gzip
 from contextlib import suppress
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -76,12 +77,35 @@ def test_one_column():
 
 @pytest.mark.parametrize(
     "dates",
-    [["2024-02-01", "2024-01-13"], ["01.02.2024", "13.01.2024"], ["2/1/2024", "1/13/2024"], ["1/2/24", "13/1/24"]],
+    [
+        ["2024-02-01", "2024-01-13"],
+        ["01.02.2024", "13.01.2024"],
+        ["2/1/2024", "1/13/2024"],
+        ["1/2/24", "13/1/24"],
+        ["1-Feb-24", "13-Jan-24"],
+        ["01feb2024", "13jan2024"],
+        ["01FEB2024:00:00:00", "13JAN2024:00:00:00"],
+        ["February 1, 2024", "Jan. 13, 2024"],
+        ["1 February 2024 12:00 AM", "2024-Jan-13"],
+    ],
 )
 def test_dates_are_ordered_by_time_and_spelt_as_in_the_file(dates):
-    found = column("y,ok\n" + "".join(f"{date},1\n" for date in dates))
+    found = column("y,ok\n" + "".join(f'"{date}",1\n' for date in dates))
     assert found.numbers[0].tolist() == [19754, 19735]
     assert [found.spell(day) for day in found.numbers[0]] == dates
+
+
+@pytest.mark.parametrize("form", ["%Y/%m/%d %H:%M", "%m/%d/%y %I:%M %p", "%d-%b-%y %H:%M", "%B %d, %Y %I:%M:%S %p"])
+def test_any_moment_is_read_back_as_it_was_written(form, rng):
+    minutes = rng.integers(0, 60 * 365 * 1440, 300)
+    cells = (datetime(1970, 1, 1) + timedelta(minutes=each) for each in minutes.tolist())
+    found = column("y,ok\n" + "".join(f'"{cell:{form}}",1\n' for cell in cells))
+    assert found.numbers[0] * 1440 == pytest.approx(minutes, abs=1e-3)
+
+
+@pytest.mark.parametrize("label", ["Mar-24", "March 2024", "1-Mar", "SEPT2", "31-Feb-24", "12mayo24", "May"])
+def test_what_names_no_single_day_stays_a_label(label):
+    assert column(f"y,ok\n{label},1\n").data[0].tolist() == [label]
 
 
 @pytest.mark.parametrize(
