@@ -89,20 +89,23 @@ def against_peers(race: Race) -> None:
 def batch(race: Race) -> None:
     configs = [write_job(race.folder / "batch" / f"small{i}", simulate(100, i)) for i in range(50)]
     print_header("Job", "CmdStan alone", "ppc", "ArviZ", "bayesplot", "Speed", "Memory")
-    race.report("50 configs of 100 rows", None, race.ours(race.folder / "batch"), race.theirs(configs))
+    race.report("50 configs of 100 rows", None, race.ours(race.folder / "batch", 3), race.theirs(configs))
 
 
 def scaling(race: Race) -> None:
-    table, by_group = simulate(18_005), [{"stat": f"{name}(y)", "by": "g"} for name in STATISTICS]
-    base = race.ours(write_job(race.folder / "base", table))
-    print_header("Job", "ppc", "Against 18,005 rows")
-    print_row("18,005 rows", base, "")
-    for job, config in (
-        ("The five statistics in 1,000 groups", write_job(race.folder / "grouped", table, discrepancies=by_group)),
-        ("180,050 rows", write_job(race.folder / "tall", simulate(180_050))),
-    ):
-        cost = race.ours(config)
-        print_row(job, cost, f"{cost.seconds / base.seconds:.1f}× the time")
+    table, tall = simulate(18_005), simulate(180_050)
+    by_group = [{"stat": f"{name}(y)", "by": "g"} for name in STATISTICS]
+
+    def against(cost: Cost, base: Cost) -> str:
+        return f"{cost.seconds / base.seconds:.1f}× the time"
+
+    print_header("Job", "ppc", "Against 18,005 rows", "CmdStan alone")
+    base, base_floor = race.ours(write_job(race.folder / "base", table), 3), race.floor(table)
+    print_row("18,005 rows", base, "", f"{base_floor.seconds:.3g} s")
+    cost = race.ours(write_job(race.folder / "grouped", table, discrepancies=by_group))
+    print_row("The five statistics in 1,000 groups", cost, against(cost, base), "")
+    cost, floor = race.ours(write_job(race.folder / "tall", tall)), race.floor(tall)
+    print_row("180,050 rows", cost, against(cost, base), f"{floor.seconds:.3g} s, {against(floor, base_floor)}")
 
 
 def overheads(race: Race) -> None:
