@@ -122,11 +122,23 @@ def power(study: Study, count: int) -> None:
             print_row(kind, fault, *matched, *(percent(each <= ALPHA) for each in found))
 
 
+def calibrated_power(study: Study, count: int) -> None:
+    """The same checks on the same data, with and without refits."""
+    print_header("Outcome", "Fault", "Plain", "With `calibrate`", "Only plain", "Only with `calibrate`")
+    for kind, faults in FAULTS.items():
+        for fault in ("none", *faults):
+            files = study.data_sets(kind, fault, count // 2)
+            plain, calibrated = (
+                study.ours(kind, files, discrepancies=ALL_CHECKS, calibrate=each) <= ALPHA for each in (False, True)
+            )
+            print_row(kind, fault, *map(percent, (plain, calibrated, plain & ~calibrated, calibrated & ~plain)))
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (false_alarms, power)}
+    parts = {part.__name__: part for part in (false_alarms, power, calibrated_power)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"run only these: {', '.join(parts)}")
-    parser.add_argument("--sets", type=int, default=200, help="data sets in a cell; plain runs with no fault get twice")
+    parser.add_argument("--sets", type=int, default=200, help="data sets in a cell of the power table")
     parser.add_argument("--keep", type=Path, help="keep the data, and reuse DHARMa's results, in this folder")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
