@@ -134,7 +134,7 @@ class _Worker:
         far_end.close()
 
     def run(
-        self, pickled_task: bytes, items: Sequence[Any], report: Callable[[float], None], failed: threading.Event
+        self, pickled_task: bytes, items: Sequence[Any], report: Callable[[float], None], errors: list[BaseException]
     ) -> list[Any]:
         try:
             self.connection.send_bytes(pickled_task)
@@ -142,7 +142,7 @@ class _Worker:
             # A task's first message also says that the worker handles signals.
             while (message := self.connection.recv())[0] == "progress":
                 report(message[1])
-                self._await_message(failed)
+                self._await_message(errors)
         except (EOFError, OSError):
             self.process.join()
             raise PpcError(
@@ -152,11 +152,11 @@ class _Worker:
             raise message[1]
         return message[1]
 
-    def _await_message(self, failed: threading.Event) -> None:
-        """The other chains of a failed fit are of no use, and could run for hours. One may start after a signal,
-        so signals go on until the task ends."""
+    def _await_message(self, errors: list[BaseException]) -> None:
+        """Other threads add to `errors`. The other chains of a failed fit are of no use, and could run for hours.
+        One may start after a signal, so signals go on until the task ends."""
         while True:
-            if failed.is_set():
+            if errors:
                 os.kill(self.process.pid, signal.SIGUSR1)
             if self.connection.poll(_WATCH_SECONDS):
                 return
@@ -179,7 +179,6 @@ class Pool(Workers):
         pickled_task = pickle.dumps(task, pickle.HIGHEST_PROTOCOL)
         shares = [0.0] * len(chunks)
         errors: list[BaseException] = []
-        failed = threading.Event()
 
         with progress.bar(title) as show:
 
@@ -190,12 +189,11 @@ class Pool(Workers):
 
                 try:
                     with self._worker() as worker:
-                        done = [] if errors else worker.run(pickled_task, chunks[position], report, failed)
+                        done = [] if errors else worker.run(pickled_task, chunks[position], report, errors)
                     report(1)
                     return done
                 except BaseException as error:
                     errors.append(error)
-                    failed.set()
                     return []
 
             results = list(self._slots.map(run, range(len(chunks))))
