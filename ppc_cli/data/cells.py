@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ppc_cli.config import Data
-from ppc_cli.data.dates import days_since_1970, is_date
+from ppc_cli.data.dates import days_since_1970
 from ppc_cli.errors import InputError
 from ppc_cli.expr import Array, Value
 
@@ -120,8 +120,6 @@ class Cells:
         return Value.of(numbers, rows=self.rows, labels=Spellings(numbers, self.cells), **traits)
 
     def _dates(self, present: list[str]) -> dict[str, float] | None:
-        if not all(map(is_date, present)):
-            return None
         orders = [self.options.dates] if self.options.dates else ["day-first", "month-first"]
         if not self.options.dates and all(cell.count(".") >= 2 for cell in present):
             orders = ["day-first"]

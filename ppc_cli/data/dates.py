@@ -20,13 +20,12 @@ _FORMS = [
 ]
 
 
-def is_date(cell: str) -> bool:
-    return any(form.fullmatch(cell) for form in _FORMS)
-
-
 def days_since_1970(cell: str, day_first: bool) -> float:
-    """Raises ValueError if the calendar has no such day."""
-    parts = next(found for form in _FORMS if (found := form.fullmatch(cell))).groupdict("0")
+    """Raises ValueError if the cell is no date, or the calendar has no such day."""
+    match = next((found for form in _FORMS if (found := form.fullmatch(cell))), None)
+    if match is None:
+        raise ValueError(cell)
+    parts = match.groupdict("0")
     if "left" in parts:
         parts |= zip(("day", "month") if day_first else ("month", "day"), (parts["left"], parts["right"]))
     year = int(parts["year"]) if len(parts["year"]) == 4 else datetime.strptime(parts["year"], "%y").year

@@ -90,7 +90,7 @@ def test_one_column():
     ],
 )
 def test_dates_are_ordered_by_time_and_spelt_as_in_the_file(dates):
-    found = column("y,ok\n" + "".join(f'"{date}",1\n' for date in dates))
+    found = column("y,ok\n" + "".join(f'"{date}",1\n' if "," in date else f"{date},1\n" for date in dates))
     assert found.numbers[0].tolist() == [19754, 19735]
     assert [found.spell(day) for day in found.numbers[0]] == dates
 
