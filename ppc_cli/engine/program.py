@@ -41,7 +41,7 @@ def read_program(path: Path) -> Program:
     return _read(converted, path, converted=True)
 
 
-# The configs of a batch often share a program, and stanc takes as long as a small fit.
+# The configs of a batch often share a program, and stanc takes as long as a short chain.
 @lru_cache
 def _read(source: str, path: Path, converted: bool = False) -> Program:
     stanc = toolchain().stanc
