@@ -19,8 +19,8 @@ import rattler
 
 from ppc_cli.cores import available_cores
 from ppc_cli.engine.build import Build
-from ppc_cli.engine.program import read_program
 from ppc_cli.engine.toolchain import toolchain
+from ppc_cli.model.program import read_program
 from ppc_cli.workers import Workers
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -1,1 +1,1 @@
-"""Expressions, values and blocks of draws → a result. Nothing here runs CmdStan."""
+"""A suite and draws → results. Evaluation only."""

@@ -7,11 +7,11 @@ from itertools import groupby
 import numpy as np
 
 from ppc_cli.checks.statistics import Statistic
-from ppc_cli.checks.suite import Suite
 from ppc_cli.engine.store import Draws, Field, element_names
 from ppc_cli.expr import Array
 from ppc_cli.expr.functions.summaries import mean, quantiles, sd
 from ppc_cli.formatting import share
+from ppc_cli.plan.suite import Suite
 from ppc_cli.result import Estimates, Health
 from ppc_cli.stats.health import diagnose
 from ppc_cli.workers import Workers

@@ -2,25 +2,22 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from ppc_cli.chart import Chart
-from ppc_cli.checks.charts import automatic_requests, draw_up
 from ppc_cli.checks.comparison import Comparison, compare, mark_redundant
 from ppc_cli.checks.estimates import assess, estimate, reported_fields
 from ppc_cli.checks.evidence import Evidence
 from ppc_cli.checks.loo import cross_validate
 from ppc_cli.checks.pointwise import judge_kinds, survey, worst_rows
 from ppc_cli.checks.replicates import open_evidence
-from ppc_cli.checks.statistics import compute, sources_of
-from ppc_cli.checks.suite import Check, Suite
+from ppc_cli.checks.statistics import Statistic, compute, sources_of
 from ppc_cli.checks.verdict import caveats, judge
 from ppc_cli.engine.store import Draws
 from ppc_cli.expr import Array
 from ppc_cli.formatting import share
+from ppc_cli.plan.suite import Check, Suite
 from ppc_cli.result import Kind, ModelResult, Pointwise
 from ppc_cli.stats.pvalues import MIN_DEFINED, Stack
 from ppc_cli.workers import Workers
@@ -32,6 +29,7 @@ class Examination:
     checks: tuple[Check, ...]  # those that ran
     comparisons: tuple[Comparison, ...]
     evidence: Evidence  # valid while the draws and the folder are
+    plotted: tuple[Statistic, ...]  # the statistics that figures ask for
 
 
 def examine(name: str, suite: Suite, draws: Draws, workers: Workers, folder: Path, plots: bool) -> Examination:
@@ -56,24 +54,13 @@ def examine(name: str, suite: Suite, draws: Draws, workers: Workers, folder: Pat
     comparisons = [each for _, each in ran]
     loo, pointwise, loo_notes = cross_validate(suite, evidence, pointwise, workers)
 
-    charts: list[Chart] = []
-    if plots:
-        requests = [*automatic_requests(suite, pointwise, bool(health.problems)), *suite.plots]
-        task = partial(
-            draw_up,
-            evidence,
-            pointwise,
-            {key: (each.lower, each.upper) for key, each in suite.outcomes.items()},
-            estimates,
-            others[len(suite.quantities) :],
-        )
-        charts = workers.map(task, requests, small=True)
     notes = [
         *warnings,
         *_bounds_notes(pointwise),
         *caveats(suite, comparisons, list(evidence.kinds.values()), draws.count),
         *loo_notes,
     ]
+    shown = tuple(others[len(suite.quantities) :])
     worst = tuple(row for each in pointwise.values() for row in worst_rows(each))
     result = ModelResult(
         name,
@@ -83,10 +70,10 @@ def examine(name: str, suite: Suite, draws: Draws, workers: Workers, folder: Pat
         worst,
         health,
         loo,
-        tuple(charts),
+        (),
         tuple(notes),
     )
-    return Examination(result, tuple(check for check, _ in ran), tuple(comparisons), evidence)
+    return Examination(result, tuple(check for check, _ in ran), tuple(comparisons), evidence, shown)
 
 
 def _is_worth_keeping(check: Check, comparison: Comparison, draws: int) -> bool:

@@ -10,10 +10,10 @@ import numpy as np
 from ppc_cli.cache import digest
 from ppc_cli.checks.evidence import Evidence
 from ppc_cli.checks.pointwise import flat, joined, tie_breakers
-from ppc_cli.checks.suite import Suite
 from ppc_cli.engine.store import Field
 from ppc_cli.expr import Array
 from ppc_cli.expr.functions.summaries import inner
+from ppc_cli.plan.suite import Suite
 from ppc_cli.result import Loo, Pointwise
 from ppc_cli.stats.loo import pareto_k_limit, psis_loo
 from ppc_cli.stats.pit import randomised_pit

@@ -9,10 +9,10 @@ import numpy as np
 
 from ppc_cli.checks.evidence import Evidence
 from ppc_cli.checks.replicates import failed_draws, refuse_failed
-from ppc_cli.checks.suite import Outcome, Suite
 from ppc_cli.engine.store import Field
 from ppc_cli.expr import Array, Source, Term, Value
 from ppc_cli.expr.functions.summaries import inner, quantiles
+from ppc_cli.plan.suite import Outcome, Suite
 from ppc_cli.result import Kind, Pointwise, WorstRow
 from ppc_cli.stats.pit import quantile_residuals, randomised_pit
 from ppc_cli.stats.pvalues import tie_tolerance

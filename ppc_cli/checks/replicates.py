@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from ppc_cli.checks.evidence import Evidence
-from ppc_cli.checks.plan import refuse_other_shape
-from ppc_cli.checks.suite import Outcome, Suite
 from ppc_cli.engine.store import Draws, Field, blocks
 from ppc_cli.errors import FitError, InputError, located
 from ppc_cli.expr import Array, Block, Term, evaluate_draws
+from ppc_cli.plan.assemble import refuse_other_shape
+from ppc_cli.plan.suite import Outcome, Suite
 from ppc_cli.workers import Workers
 
 _SMALLEST_SENTINEL = -999

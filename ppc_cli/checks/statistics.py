@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ppc_cli.checks.discrepancies import refuse_too_many
 from ppc_cli.checks.evidence import Evidence
-from ppc_cli.checks.suite import Check
 from ppc_cli.engine.store import Field, blocks, element_names
 from ppc_cli.errors import InputError, located
 from ppc_cli.expr import Array, Block, Source, Term, evaluate_draws
 from ppc_cli.expr.value import flatten
+from ppc_cli.plan.discrepancies import refuse_too_many
+from ppc_cli.plan.suite import Check
 from ppc_cli.workers import Workers
 
 

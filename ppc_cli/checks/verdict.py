@@ -7,10 +7,10 @@ import numpy as np
 
 from ppc_cli.checks.comparison import Comparison
 from ppc_cli.checks.estimates import LOW_ESS
-from ppc_cli.checks.suite import Suite
 from ppc_cli.errors import listing
 from ppc_cli.expr import Array
 from ppc_cli.formatting import share
+from ppc_cli.plan.suite import Suite
 from ppc_cli.result import CheckResult, Kind
 from ppc_cli.stats.adjust import adjust_by_gate
 from ppc_cli.stats.calibration import Calibrated, combine

@@ -12,7 +12,7 @@ def command(name: str | None) -> None:
     """
     from pathlib import Path
 
-    from ppc_cli.engine.library import describe_model, find_model, library
+    from ppc_cli.model.library import describe_model, find_model, library
 
     lines = []
     for each in [name.removesuffix(".stan")] if name else library():

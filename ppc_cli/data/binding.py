@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ppc_cli.data.declaration import Declaration
 from ppc_cli.data.names import DataNames
-from ppc_cli.engine.declarations import Declaration
 from ppc_cli.errors import InputError, listing, located, suggestion
 from ppc_cli.expr import Array, Call, Compiler, Name, Node, Term, Value, describe_shape, parse
 

@@ -5,18 +5,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from ppc_cli import cache, progress
-from ppc_cli.engine.program import Program
 from ppc_cli.engine.toolchain import toolchain
 from ppc_cli.errors import PpcError
 from ppc_cli.workers import Workers, child_process
 
 
+class Buildable(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def text(self) -> str: ...
+
+    @property
+    def has_parameters(self) -> bool: ...
+
+
 @dataclass(frozen=True)
 class Build:
-    program: Program
+    program: Buildable
     optimize: bool = False
 
     @property

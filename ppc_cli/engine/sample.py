@@ -100,7 +100,7 @@ class Fit:
         if settings.inits is not None:
             command.append(f"init={'inits.json' if isinstance(settings.inits, str) else settings.inits}")
         command += ["sample", f"num_samples={settings.draws}", f"thin={settings.thin}"]
-        if not self.build.program.declared("parameters"):
+        if not self.build.program.has_parameters:
             return [*command, "num_warmup=0", "adapt", "engaged=0", "algorithm=fixed_param"]
         adapts = settings.warmup > 0 and not settings.tuning
         command += [f"num_warmup={settings.warmup}", "adapt", f"engaged={adapts:d}", f"delta={settings.adapt_delta}"]

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from ppc_cli.chart import Chart
-from ppc_cli.checks.charts.statistics import discrepancy_charts
+from ppc_cli.charts.statistics import discrepancy_charts
 from ppc_cli.report import html, junit, markdown, records, tables
 from ppc_cli.result import Ending, Result
 from ppc_cli.workers import Workers

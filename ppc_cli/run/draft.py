@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from ppc_cli.config import Model
-from ppc_cli.engine.declarations import Declaration
+from ppc_cli.data.declaration import Declaration
 from ppc_cli.engine.existing import ExistingFit
-from ppc_cli.engine.library import find_model
-from ppc_cli.engine.program import Program, read_program
 from ppc_cli.errors import InputError, located
 from ppc_cli.expr import Name, Node, parse
 from ppc_cli.expr.syntax import walk
 from ppc_cli.files import decode, read_bytes
+from ppc_cli.model.library import find_model
+from ppc_cli.model.program import Program, read_program
 
 
 @dataclass(frozen=True)

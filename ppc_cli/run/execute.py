@@ -9,16 +9,17 @@ from functools import partial
 import numpy as np
 
 from ppc_cli import __version__, cache, progress
+from ppc_cli.charts.model import chart_model
 from ppc_cli.checks.comparison import Comparison
 from ppc_cli.checks.examine import examine
-from ppc_cli.checks.python_function import PythonFunction
-from ppc_cli.checks.suite import Check, Suite
 from ppc_cli.engine.sample import Fit
 from ppc_cli.engine.toolchain import toolchain
 from ppc_cli.errors import located
+from ppc_cli.plan.python_function import PythonFunction
+from ppc_cli.plan.suite import Check, Suite
 from ppc_cli.result import ModelResult, Result
-from ppc_cli.run import calibration
 from ppc_cli.run.job import Job, ModelJob
+from ppc_cli.studies import calibration
 from ppc_cli.workers import Workers
 
 
@@ -76,6 +77,7 @@ def _first_fit(title: str, options: Options, workers: Workers, model: ModelJob) 
     with model.fit.draws(workers, again=options.refit, title=title) as draws, cache.scratch() as folder:
         progress.say(f"Checking {title}: fit {model.fit.key}", progress.VERBOSE)
         found = examine(model.name, model.suite, draws, workers, folder, options.plots)
+        charts = chart_model(model.suite, found, workers) if options.plots else ()
         provenance, notes, refits = dict(model.provenance), model.notes, None
         if isinstance(model.fit, Fit):
             provenance["cmdstan"] = toolchain().version
@@ -83,7 +85,7 @@ def _first_fit(title: str, options: Options, workers: Workers, model: ModelJob) 
                 notes += ("Calibration was skipped, since the fit is unreliable.",)
             elif model.calibrate:
                 refits = calibration.prepare(model.fit, model.suite, found, model.calibrate, options.refit)
-    result = replace(found.result, notes=(*notes, *found.result.notes), provenance=provenance)
+    result = replace(found.result, charts=charts, notes=(*notes, *found.result.notes), provenance=provenance)
     return _FirstFit(result, found.comparisons, refits)
 
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ppc_cli.checks.suite import Suite
 from ppc_cli.config import Calibrate
 from ppc_cli.engine.existing import ExistingFit
 from ppc_cli.engine.sample import Fit
+from ppc_cli.plan.suite import Suite
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ppc_cli.checks.outcomes import default_replicates
-from ppc_cli.checks.plan import plan_suite
-from ppc_cli.checks.suite import Variable
+from ppc_cli.charts.requests import compile_plots
 from ppc_cli.config import Config
 from ppc_cli.data.binding import Binder, Choice, Input, StanScalars, bind_undeclared, choose_sources, listed_value
 from ppc_cli.data.names import DataNames
@@ -22,9 +20,12 @@ from ppc_cli.errors import InputError, located, suggestion
 from ppc_cli.expr import Name, Node, describe_shape, parse
 from ppc_cli.expr.syntax import walk
 from ppc_cli.files import read_bytes
-from ppc_cli.run.calibration import admit
+from ppc_cli.plan.assemble import plan_suite
+from ppc_cli.plan.outcomes import default_replicates
+from ppc_cli.plan.suite import Variable
 from ppc_cli.run.draft import Draft, read_stan_json
 from ppc_cli.run.job import Job, ModelJob
+from ppc_cli.studies.calibration import admit
 
 
 def plan(name: str, config: Config, standard_input: bytes | None = None) -> Job:
@@ -119,7 +120,8 @@ def _plan_model(config: Config, draft: Draft, choices: Mapping[str, Choice], nam
     variables = _variables(draft, inputs)
     with model.places.at("outcomes"):
         replicates = draft.replicates or default_replicates(candidates, variables)
-    suite = plan_suite(config, model, program, names, inputs, variables, replicates)
+    suite, fit_names = plan_suite(config, model, program, names, inputs, variables, replicates)
+    suite = replace(suite, plots=tuple(compile_plots(config.file.plots, fit_names)))
 
     notes = (
         [f"{program.name} has the syntax of Stan before 2.33; a converted copy was used."]

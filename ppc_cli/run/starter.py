@@ -9,13 +9,13 @@ import yaml
 
 from ppc_cli.config import Data
 from ppc_cli.data.binding import size_names
+from ppc_cli.data.declaration import Declaration
 from ppc_cli.data.table import Table
-from ppc_cli.engine.declarations import Declaration
-from ppc_cli.engine.library import find_model
-from ppc_cli.engine.program import Program, read_program
 from ppc_cli.errors import InputError, listing, suggestion
 from ppc_cli.expr import quote_name
 from ppc_cli.files import read_bytes, shipped
+from ppc_cli.model.library import find_model
+from ppc_cli.model.program import Program, read_program
 from ppc_cli.progress import printable
 from ppc_cli.run.draft import read_stan_json
 

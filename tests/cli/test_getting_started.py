@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from ppc_cli.engine.library import library
+from ppc_cli.model.library import library
 
 
 @pytest.mark.parametrize("name", ["table1", "whitethroat", "mortality", "wages", "weather"])

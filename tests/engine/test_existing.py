@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from ppc_cli.engine.build import Build
-from ppc_cli.engine.program import read_program
+from ppc_cli.model.program import read_program
 from ppc_cli.workers import Workers
 
 Y = [0.3, -1.2, 0.8, 2.1, -0.4]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ppc_cli.checks.charts.axes import bin_edges
+from ppc_cli.charts.axes import bin_edges
 
 
 @pytest.mark.parametrize("off_lattice", [0, 0.05, 0.2])

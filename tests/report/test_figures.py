@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from ppc_cli.chart import Dots, Histogram, Lines, Ranges, Rule
-from ppc_cli.checks.charts.statistics import discrepancy_charts
+from ppc_cli.charts.statistics import discrepancy_charts
 from ppc_cli.report.figures import png
 from ppc_cli.run.execute import Options, execute
 from ppc_cli.workers import Workers

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ppc_cli.chart import Chart, Panel
-from ppc_cli.checks.suite import PlotRequest
 from ppc_cli.engine.store import Field
 from ppc_cli.expr import Array, Value
+from ppc_cli.plan.suite import PlotRequest
 from ppc_cli.result import Pointwise
 
 Part = Array | slice

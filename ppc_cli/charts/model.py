@@ -1,37 +1,41 @@
-"""The numbers behind the figures of one model. Those of the discrepancies are in `statistics`."""
+"""The figures of one model. Those of its discrepancies are in `statistics`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ppc_cli.chart import Chart
-from ppc_cli.checks.charts import continuous, discrete, observations, samples
-from ppc_cli.checks.charts.statistics import joint, trace
-from ppc_cli.checks.charts.subject import Subject
+from ppc_cli.charts import continuous
+from ppc_cli.charts.kinds import FIGURES
+from ppc_cli.charts.statistics import joint, trace
+from ppc_cli.charts.subject import Subject
 from ppc_cli.checks.evidence import Evidence
+from ppc_cli.checks.examine import Examination
 from ppc_cli.checks.statistics import Statistic
-from ppc_cli.checks.suite import PlotRequest, Suite
 from ppc_cli.expr import Array
+from ppc_cli.plan.suite import PlotRequest, Suite
 from ppc_cli.result import Estimates, Pointwise
-
-_KINDS: dict[str, Callable[[Subject], Chart]] = {
-    "density": continuous.density,
-    "ecdf": continuous.ecdf,
-    "kaplan_meier": continuous.kaplan_meier,
-    "rootogram": discrete.rootogram,
-    "bars": discrete.bars,
-    "calibration": discrete.calibration,
-    "pit_ecdf": observations.pit_ecdf,
-    "residuals": observations.residuals,
-    "intervals": observations.intervals,
-    "miss_rate": observations.miss_rate,
-    "histograms": samples.histograms,
-    "map": samples.maps,
-}
+from ppc_cli.workers import Workers
 
 
-def automatic_requests(suite: Suite, pointwise: Mapping[str, Pointwise], is_unsound: bool) -> Iterator[PlotRequest]:
+def chart_model(suite: Suite, found: Examination, workers: Workers) -> tuple[Chart, ...]:
+    pointwise = {each.outcome: each for each in found.result.pointwise}
+    requests = [*_automatic_requests(suite, pointwise, bool(found.result.health.problems)), *suite.plots]
+    bounds = {name: (each.lower, each.upper) for name, each in suite.outcomes.items()}
+    task = partial(
+        _chart,
+        evidence=found.evidence,
+        pointwise=pointwise,
+        bounds=bounds,
+        estimates=found.result.estimates,
+        statistics=found.plotted,
+    )
+    return tuple(workers.map(task, requests, small=True))
+
+
+def _automatic_requests(suite: Suite, pointwise: Mapping[str, Pointwise], is_unsound: bool) -> Iterator[PlotRequest]:
     """Figures that suit each outcome's values, unless the config asks for the same ones."""
     asked = {request.name for request in suite.plots}
     for name, each in pointwise.items():
@@ -53,20 +57,23 @@ def automatic_requests(suite: Suite, pointwise: Mapping[str, Pointwise], is_unso
 
 
 @np.errstate(all="ignore")
-def draw_up(
+def _chart(
+    request: PlotRequest,
+    *,
     evidence: Evidence,
     pointwise: Mapping[str, Pointwise],
     bounds: Mapping[str, tuple[Array | None, Array | None]],
     estimates: Sequence[Estimates],
     statistics: Sequence[Statistic],
-    request: PlotRequest,
 ) -> Chart:
-    if request.kind == "trace":
-        chart = trace(evidence.draws, estimates)
-    elif request.kind == "stat2d":
+    if of_outcome := FIGURES[request.kind].of_outcome:
+        name = request.outcome
+        lower, upper = bounds[name]
+        subject = Subject(request, pointwise[name], replicates=evidence.replicates[name], lower=lower, upper=upper)
+        chart = of_outcome(subject)
+    elif request.statistics:
         by_text = {each.check.text: each for each in statistics}
         chart = joint(*(by_text[check.text] for check in request.statistics))
     else:
-        name = request.outcome
-        chart = _KINDS[request.kind](Subject(request, pointwise[name], evidence.replicates[name], *bounds[name]))
+        chart = trace(evidence.draws, estimates)
     return replace(chart, name=request.name)

@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ppc_cli.checks.names import FitNames
-from ppc_cli.checks.python_function import PythonFunction
-from ppc_cli.checks.rehearsal import rehearse
-from ppc_cli.checks.suite import Check
 from ppc_cli.config import DEFAULT_CHECKS, Discrepancy
 from ppc_cli.errors import InputError, listing, suggestion
 from ppc_cli.expr import FUNCTIONS, Array, Call, Grouping, Name, Term, describe_shape, parse
 from ppc_cli.expr.registry import Tail
 from ppc_cli.files import read_bytes
+from ppc_cli.plan.names import FitNames
+from ppc_cli.plan.python_function import PythonFunction
+from ppc_cli.plan.rehearsal import rehearse
+from ppc_cli.plan.suite import Check
 
 MAX_ROWS = 100_000
 TESTED = ("outcome", "residuals", "pearson", "misses")

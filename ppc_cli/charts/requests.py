@@ -4,33 +4,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ppc_cli.checks.discrepancies import compile_by, compile_stat, tested_outcomes
-from ppc_cli.checks.names import FitNames
-from ppc_cli.checks.rehearsal import rehearse
-from ppc_cli.checks.suite import Check, Outcome, PlotRequest
+from ppc_cli.charts.kinds import FIGURES
 from ppc_cli.config import Plot
 from ppc_cli.errors import InputError, listing, suggestion
 from ppc_cli.expr import Value, describe_shape, parse
+from ppc_cli.plan.discrepancies import compile_by, compile_stat, tested_outcomes
+from ppc_cli.plan.names import FitNames
+from ppc_cli.plan.rehearsal import rehearse
+from ppc_cli.plan.suite import Check, Outcome, PlotRequest
 
 MAX_PANELS = 36
-_EACH_GROUP = {"outcome", "by"}
-# Kind → the options that it needs, and those that it may have.
-OPTIONS: dict[str, tuple[set[str], set[str]]] = {
-    "density": (set(), _EACH_GROUP),
-    "ecdf": (set(), _EACH_GROUP),
-    "rootogram": (set(), _EACH_GROUP),
-    "bars": (set(), _EACH_GROUP),
-    "calibration": (set(), _EACH_GROUP | {"ordinal"}),
-    "pit_ecdf": (set(), _EACH_GROUP),
-    "residuals": (set(), _EACH_GROUP | {"x"}),
-    "histograms": (set(), {"outcome"}),
-    "map": ({"x", "y"}, {"outcome"}),
-    "intervals": (set(), _EACH_GROUP | {"x"}),
-    "miss_rate": (set(), _EACH_GROUP),
-    "stat2d": ({"x", "y"}, set()),
-    "kaplan_meier": ({"event"}, _EACH_GROUP),
-    "trace": (set(), set()),
-}
 
 
 def compile_plots(entries: Sequence[Plot], names: FitNames) -> Iterator[PlotRequest]:
@@ -40,7 +23,8 @@ def compile_plots(entries: Sequence[Plot], names: FitNames) -> Iterator[PlotRequ
 
 
 def _requests(entry: Plot, place: str, names: FitNames) -> list[PlotRequest]:
-    needed, allowed = OPTIONS[entry.kind]
+    figure = FIGURES[entry.kind]
+    needed, allowed = set(figure.needs), set(figure.takes)
     given = entry.model_fields_set - {"kind", "name"}
     if lacking := sorted(needed - given):
         raise InputError(f"a `{entry.kind}` figure needs {' and '.join(f'`{option}`' for option in lacking)}.")
@@ -48,7 +32,7 @@ def _requests(entry: Plot, place: str, names: FitNames) -> list[PlotRequest]:
         raise InputError(
             f"a `{entry.kind}` figure has no `{extra[0]}`. It takes {listing(sorted(needed | allowed | {'name'}))}."
         )
-    if entry.kind in ("stat2d", "trace"):
+    if figure.of_outcome is None:
         statistics = tuple(_statistic(text, place, names) for text in (entry.x, entry.y) if text)
         return [PlotRequest(entry.kind, entry.name or entry.kind, place, statistics=statistics)]
 
@@ -83,18 +67,7 @@ def _outcomes(entry: Plot, names: FitNames) -> list[Outcome]:
 def _unsuitable(plot: str, outcome: Outcome) -> str | None:
     if outcome.observed is None:
         return "it is a generated quantity, so it has no data to show."
-    kind, distinct = outcome.kind(), len(np.unique(outcome.values))
-    if plot in ("rootogram", "bars", "miss_rate") and kind == "continuous":
-        return "its values are not whole numbers. Use `density`, `ecdf` or `intervals`."
-    if plot == "calibration" and kind not in ("binary", "categorical"):
-        return "it is neither 0/1 nor categories numbered from 1. Use `pit_ecdf`."
-    if plot == "density" and distinct < 5:
-        return f"it has only {distinct} distinct values. Use `bars` or `ecdf`."
-    if plot == "kaplan_meier" and (outcome.values.min() < 0 or kind == "binary"):
-        return "its values are not times from 0 up."
-    if plot == "map" and outcome.values.ndim != 1:
-        return f"it has {describe_shape(outcome.values.shape)}, not one for each place."
-    return None
+    return FIGURES[plot].objection(outcome)
 
 
 def _along_rows(option: str, text: str, entry: Plot, outcome: Outcome, names: FitNames) -> tuple[str, Value]:

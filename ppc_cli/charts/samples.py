@@ -3,8 +3,8 @@
 import numpy as np
 
 from ppc_cli.chart import Chart, Dots, Histogram, Panel, Role
-from ppc_cli.checks.charts.axes import bin_edges, bulk, outside_note, padded, share_outside
-from ppc_cli.checks.charts.subject import Subject
+from ppc_cli.charts.axes import bin_edges, bulk, outside_note, padded, share_outside
+from ppc_cli.charts.subject import Subject
 from ppc_cli.expr import Array
 from ppc_cli.formatting import numbers
 

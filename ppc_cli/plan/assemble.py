@@ -3,19 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ppc_cli.checks.defaults import default_checks
-from ppc_cli.checks.discrepancies import compile_checks, refuse_too_many
-from ppc_cli.checks.names import FitNames
-from ppc_cli.checks.outcomes import find_outcomes
-from ppc_cli.checks.plots import compile_plots
-from ppc_cli.checks.rehearsal import rehearse
-from ppc_cli.checks.suite import Check, Outcome, Suite, Variable
 from ppc_cli.config import DEFAULT_CHECKS, Config, Model
 from ppc_cli.data.binding import Input, column_names
 from ppc_cli.data.names import DataNames
-from ppc_cli.engine.program import Program
 from ppc_cli.errors import InputError
 from ppc_cli.expr import Node, Term, describe_shape, parse
+from ppc_cli.model.program import Program
+from ppc_cli.plan.defaults import default_checks
+from ppc_cli.plan.discrepancies import compile_checks, refuse_too_many
+from ppc_cli.plan.names import FitNames
+from ppc_cli.plan.outcomes import find_outcomes
+from ppc_cli.plan.rehearsal import rehearse
+from ppc_cli.plan.suite import Check, Outcome, Suite, Variable
 
 
 def plan_suite(
@@ -26,7 +25,8 @@ def plan_suite(
     inputs: Mapping[str, Input],
     variables: Mapping[str, Variable],
     replicates: Mapping[str, Node],
-) -> Suite:
+) -> tuple[Suite, FitNames]:
+    """The suite, as yet without figures, and what names mean in it."""
     outcomes = find_outcomes(replicates, inputs, program.declared("data") if program else {}, variables, data)
     observed = FitNames(data, inputs, variables, outcomes, "observed")
     with_replicates = {name: _with_replicate(each, replicates[name], observed) for name, each in outcomes.items()}
@@ -35,11 +35,11 @@ def plan_suite(
     observed.spread = None
     quantities = tuple(_quantity(name, text, observed) for name, text in model.quantities.items())
     labels = _coefficient_labels(program, inputs) if program else {}
-    return Suite(
+    suite = Suite(
         outcomes=with_replicates,
         checks=tuple(checks),
         quantities=quantities,
-        plots=tuple(compile_plots(config.file.plots, names)),
+        plots=(),
         variables=variables,
         labels=labels | {each.name: _inherited_labels(each.statistic, labels) for each in quantities},
         is_ordinal=program is not None and ("ordered_logistic" in program.text or "ordered_probit" in program.text),
@@ -48,6 +48,7 @@ def plan_suite(
         gate=model.gate,
         max_treedepth=None if model.fit else model.sampler.max_treedepth,
     )
+    return suite, names
 
 
 def _checks(config: Config, model: Model, names: FitNames) -> list[Check]:

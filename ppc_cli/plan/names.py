@@ -6,12 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from ppc_cli.checks.outcomes import aliases_of
-from ppc_cli.checks.suite import Outcome, Variable
 from ppc_cli.data.binding import Input
 from ppc_cli.data.names import DataNames
 from ppc_cli.errors import InputError, suggestion
 from ppc_cli.expr import Compiler, Name, Node, Source, Term, quote_name
+from ppc_cli.plan.outcomes import aliases_of
+from ppc_cli.plan.suite import Outcome, Variable
 
 # An outcome is the data under test; the real data of this fit or refit; or the real data as a constant.
 Mode = Literal["tested", "observed", "constant"]

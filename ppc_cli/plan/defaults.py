@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ppc_cli.checks.discrepancies import natural_tail
-from ppc_cli.checks.names import FitNames
-from ppc_cli.checks.outcomes import aliases_of
-from ppc_cli.checks.suite import Check, Outcome
 from ppc_cli.data.binding import column_names
 from ppc_cli.expr import Term, Value, parse
 from ppc_cli.expr.functions.levels import Levels
+from ppc_cli.plan.discrepancies import natural_tail
+from ppc_cli.plan.names import FitNames
+from ppc_cli.plan.outcomes import aliases_of
+from ppc_cli.plan.suite import Check, Outcome
 from ppc_cli.result import Kind
 
 DEFAULTS: dict[Kind, dict[str, str]] = {

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ppc_cli.checks.python_function import PythonFunction
 from ppc_cli.expr import Array, Grouping, Term, Value
 from ppc_cli.expr.registry import Tail
+from ppc_cli.plan.python_function import PythonFunction
 from ppc_cli.result import Kind
 
 MAX_CATEGORIES = 12

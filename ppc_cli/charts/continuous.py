@@ -3,8 +3,8 @@
 import numpy as np
 
 from ppc_cli.chart import Chart, Lines, Panel
-from ppc_cli.checks.charts.axes import bulk, outside_note, padded, share_outside
-from ppc_cli.checks.charts.subject import Part, Subject
+from ppc_cli.charts.axes import bulk, outside_note, padded, share_outside
+from ppc_cli.charts.subject import Part, Subject
 from ppc_cli.expr import Array
 from ppc_cli.stats import curves
 

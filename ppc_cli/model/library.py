@@ -4,9 +4,9 @@ import re
 from itertools import takewhile
 from pathlib import Path
 
-from ppc_cli.engine.declarations import documented_inputs
 from ppc_cli.errors import InputError, suggestion
 from ppc_cli.files import shipped
+from ppc_cli.model.declarations import documented_inputs
 
 
 def library() -> dict[str, Path]:

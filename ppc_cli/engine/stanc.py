@@ -1,14 +1,15 @@
-"""A Stan file → one self-contained text and its declarations. This takes stanc, but no C++ build."""
+"""A Stan file → one self-contained text. This takes stanc, but no C++ build."""
 
 import json
 import re
 import subprocess
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from ppc_cli import cache
-from ppc_cli.engine.declarations import Declaration, read_declarations
 from ppc_cli.engine.toolchain import converter, toolchain
 from ppc_cli.errors import InputError, located
 from ppc_cli.files import decode, read_bytes, shipped
@@ -18,17 +19,17 @@ _FORMAT = ("--auto-format", "--max-line-length=100000")
 
 
 @dataclass(frozen=True)
-class Program:
-    name: str
+class Accepted:
+    """A program that stanc accepts."""
+
+    source: str  # as the user wrote it, unless it was converted
     text: str  # without comments or includes, so equal programs have equal texts
-    declarations: tuple[Declaration, ...]
+    included: tuple[str, ...]  # the contents of the files that it includes
+    info: Mapping[str, Any]
     converted: bool = False
 
-    def declared(self, *blocks: str) -> dict[str, Declaration]:
-        return {each.name: each for each in self.declarations if each.block in blocks}
 
-
-def read_program(path: Path) -> Program:
+def accept(path: Path) -> Accepted:
     raw = read_bytes(path)
     with located(str(path)):
         source, _ = decode(raw)
@@ -43,12 +44,12 @@ def read_program(path: Path) -> Program:
 
 # The configs of a batch often share a program, and stanc takes as long as a short chain.
 @lru_cache
-def _read(source: str, path: Path, converted: bool = False) -> Program:
+def _read(source: str, path: Path, converted: bool = False) -> Accepted:
     stanc = toolchain().stanc
     info = json.loads(_stanc(stanc, source, path, "--info"))
     text = _stanc(stanc, source, path, *_FORMAT, "--canonicalize=includes,strip-comments")
     included = [(path.parent / name).read_text(errors="replace") for name in info["included_files"]]
-    return Program(path.name, text, read_declarations(text, info, "\n".join([source, *included])), converted)
+    return Accepted(source, text, tuple(included), info, converted)
 
 
 def _stanc(stanc: Path, source: str, path: Path, *options: str) -> str:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from ppc_cli.data.declaration import Declaration
 
 _BLOCKS = {
     "data": "inputs",
@@ -11,18 +12,6 @@ _BLOCKS = {
     "transformed parameters": "transformed parameters",
     "generated quantities": "generated quantities",
 }
-
-
-@dataclass(frozen=True)
-class Declaration:
-    name: str
-    block: str
-    type: str  # int, real, complex or tuple
-    sizes: tuple[str, ...]  # as written
-    lower: str | None = None
-    upper: str | None = None
-    text: str = ""
-    default: str | None = None
 
 
 def documented_inputs(source: str) -> dict[str, tuple[str, str | None]]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ppc_cli import formatting
 from ppc_cli.chart import Chart, Dots, Histogram, Lines, Mark, Panel, Ranges, Role, Rule
-from ppc_cli.checks.charts.axes import bin_edges, bulk, is_whole, outside_note, padded, share_outside
+from ppc_cli.charts.axes import bin_edges, bulk, is_whole, outside_note, padded, share_outside
 from ppc_cli.checks.statistics import Statistic
 from ppc_cli.engine.store import Draws
 from ppc_cli.expr import Array

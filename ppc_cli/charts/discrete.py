@@ -3,8 +3,8 @@
 import numpy as np
 
 from ppc_cli.chart import Band, Bars, Chart, Dots, Lines, Panel, Ranges, Rule
-from ppc_cli.checks.charts.axes import bulk, padded
-from ppc_cli.checks.charts.subject import Subject
+from ppc_cli.charts.axes import bulk, padded
+from ppc_cli.charts.subject import Subject
 from ppc_cli.engine.store import blocks
 from ppc_cli.expr import Array
 from ppc_cli.stats import curves

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ppc_cli.checks.suite import Outcome, Variable
 from ppc_cli.data.binding import Input, StanScalars
+from ppc_cli.data.declaration import Declaration
 from ppc_cli.data.names import DataNames
-from ppc_cli.engine.declarations import Declaration
 from ppc_cli.errors import InputError, listing, suggestion
 from ppc_cli.expr import Name, Node, Term
+from ppc_cli.plan.suite import Outcome, Variable
 
 
 def default_replicates(candidates: Iterable[str], variables: Mapping[str, Variable]) -> dict[str, Node]:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ppc_cli.checks.suite import Outcome, Variable
 from ppc_cli.expr import Array, Block, Grouping, Source, Term, Value, evaluate_draws
+from ppc_cli.plan.suite import Outcome, Variable
 
 _MOST_VALUES = 10_000_000
 

@@ -7,8 +7,6 @@ import numpy as np
 
 from ppc_cli import cache
 from ppc_cli.checks.examine import Examination, p_values_only
-from ppc_cli.checks.outcomes import aliases_of
-from ppc_cli.checks.suite import Outcome, Suite
 from ppc_cli.checks.verdict import judge
 from ppc_cli.config import Calibrate
 from ppc_cli.data.binding import Input
@@ -16,6 +14,8 @@ from ppc_cli.engine.sample import Fit, stan_json
 from ppc_cli.errors import FitError, InputError, counted, listing
 from ppc_cli.expr import Array, Term
 from ppc_cli.formatting import share
+from ppc_cli.plan.outcomes import aliases_of
+from ppc_cli.plan.suite import Outcome, Suite
 from ppc_cli.result import Kind, ModelResult
 from ppc_cli.stats.calibration import CALIBRATED_SHARE, calibrate
 from ppc_cli.workers import Workers

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ppc_cli.chart import Band, Chart, Dots, Histogram, Lines, Mark, Panel, Ranges, Rule
-from ppc_cli.checks.charts.axes import bulk, outside_note, padded
-from ppc_cli.checks.charts.subject import Subject
+from ppc_cli.charts.axes import bulk, outside_note, padded
+from ppc_cli.charts.subject import Subject
 from ppc_cli.expr import Array
 from ppc_cli.stats import curves
 from ppc_cli.stats.pit import ecdf_band, ecdf_grid

@@ -1,0 +1,1 @@
+"""A config and the description of its model → a suite: names, outcomes, discrepancies and defaults."""

@@ -1,0 +1,1 @@
+"""Refits, and what is learnt from them."""
