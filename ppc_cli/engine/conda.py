@@ -13,12 +13,25 @@ from ppc_cli.errors import PpcError
 ONE_AT_A_TIME = threading.RLock()
 
 
-def environment(package: str, version: str, purpose: str, *, alone: bool = False) -> Path:
-    """The prefix that holds this package, installed if need be. `alone` leaves out its dependencies."""
-    prefix = cache.area("toolchains") / f"{package}-{version}"
+class InstallError(PpcError):
+    """A package could not be fetched or unpacked."""
+
+
+def _marker(package: str, version: str) -> Path:
     # Packages have their prefix written into them, so they cannot be renamed into place. The marker comes
     # last, and names the prefix so that a moved cache is installed again.
-    marker = prefix / f"complete-{cache.digest(str(prefix))}"
+    prefix = cache.area("toolchains") / f"{package}-{version}"
+    return prefix / f"complete-{cache.digest(str(prefix))}"
+
+
+def is_installed(package: str, version: str) -> bool:
+    return _marker(package, version).exists()
+
+
+def environment(package: str, version: str, purpose: str, *, alone: bool = False) -> Path:
+    """The prefix that holds this package, installed if need be. `alone` leaves out its dependencies."""
+    marker = _marker(package, version)
+    prefix = marker.parent
     if marker.exists():
         return prefix
     with cache.lock(prefix.name):
@@ -30,11 +43,7 @@ def environment(package: str, version: str, purpose: str, *, alone: bool = False
                     asyncio.run(_install(package, version, prefix, downloads, alone, show))
             except Exception as error:  # rattler's errors share no base class
                 shutil.rmtree(prefix, ignore_errors=True)
-                raise PpcError(
-                    f"could not install CmdStan {version}: {error}\n"
-                    "Run `ppc setup` where conda-forge can be reached, or set CMDSTAN to a built CmdStan, or "
-                    "set PPC_CONDA_CHANNEL to a mirror of conda-forge."
-                ) from None
+                raise InstallError(f"could not install CmdStan {version}: {error}") from None
             marker.touch()
     return prefix
 

@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from ppc_cli import cache
-from ppc_cli.engine.toolchain import converter, toolchain
-from ppc_cli.errors import InputError, located
+from ppc_cli.engine.old_syntax import looks_old
+from ppc_cli.engine.toolchain import CONVERTER, converter, has_converter, toolchain
+from ppc_cli.errors import InputError, PpcError, located
 from ppc_cli.files import decode, read_bytes, shipped
 
-_OLD_SYNTAX = re.compile(r"removed in (?:Stan )?2\.33|array keyword|no longer supported|<-|increment_log_prob")
+# The old stanc is pinned, so its wording is too.
+_INTEGER_DIVISION = re.compile(r"Found\s+int\s+division")
 _FORMAT = ("--auto-format", "--max-line-length=100000")
 
 
@@ -36,23 +38,45 @@ def accept(path: Path) -> Accepted:
     try:
         return _read(source, path)
     except InputError as error:
-        if not _OLD_SYNTAX.search(str(error)):
-            raise
-        converted = _stanc(converter(), source, path, "--print-canonical")
-    return _read(converted, path, converted=True)
+        converted = _convert(source, path, error)
+    with located(f"in a converted copy of {path.name}, whose lines differ from the original's"):
+        return _read(converted, path, converted=True)
+
+
+def _convert(source: str, path: Path, refusal: InputError) -> str:
+    """Today's spelling of a program that only the old stanc accepts. Any other program keeps its `refusal`."""
+    is_suspect = looks_old(source, path.parent)
+    if not (is_suspect or has_converter()):
+        raise refusal
+    try:
+        first = _stanc(converter(), source, path, "--print-canonical")
+    except PpcError as error:
+        if not is_suspect:
+            raise refusal from None
+        raise type(error)(
+            f"{refusal}\n\nThis looks like syntax from before Stan 2.33, which stanc {CONVERTER} converts. But: {error}"
+        ) from None
+    # It rewrites fabs(n) / 2 as abs(n) / 2, which rounds down.
+    second = _stanc(converter(), first.stdout, path, "--print-canonical")
+    if len(_INTEGER_DIVISION.findall(second.stderr)) > len(_INTEGER_DIVISION.findall(first.stderr)):
+        raise InputError(
+            f"{path} has syntax from before Stan 2.33, and converting it would turn a division of reals into one of "
+            "integers. Where `fabs` is given an integer, write `1.0 * abs(...)`."
+        )
+    return first.stdout
 
 
 # The configs of a batch often share a program, and stanc takes as long as a short chain.
 @lru_cache
 def _read(source: str, path: Path, converted: bool = False) -> Accepted:
     stanc = toolchain().stanc
-    info = json.loads(_stanc(stanc, source, path, "--info"))
-    text = _stanc(stanc, source, path, *_FORMAT, "--canonicalize=includes,strip-comments")
+    info = json.loads(_stanc(stanc, source, path, "--info").stdout)
+    text = _stanc(stanc, source, path, *_FORMAT, "--canonicalize=includes,strip-comments").stdout
     included = [(path.parent / name).read_text(errors="replace") for name in info["included_files"]]
     return Accepted(source, text, tuple(included), info, converted)
 
 
-def _stanc(stanc: Path, source: str, path: Path, *options: str) -> str:
+def _stanc(stanc: Path, source: str, path: Path, *options: str) -> subprocess.CompletedProcess[str]:
     with cache.scratch() as folder:
         copy = folder / "model.stan"
         copy.write_text(source, encoding="utf-8")
@@ -68,4 +92,4 @@ def _stanc(stanc: Path, source: str, path: Path, *options: str) -> str:
         )
     if done.returncode:
         raise InputError(f"Stan cannot read {path}:\n{done.stderr.replace(str(copy), path.name).strip()}")
-    return done.stdout
+    return done

@@ -95,7 +95,13 @@ def _find() -> Toolchain:
             return _inspect(home, origin)
         except ValueError as reason:
             progress.say(f"Not using {home}, from {origin}: {reason}.")
-    prefix = conda.environment("cmdstan", PINNED, "and a C++ compiler (a 210 MB download, once)")
+    try:
+        prefix = conda.environment("cmdstan", PINNED, "and a C++ compiler (a 210 MB download, once)")
+    except conda.InstallError as error:
+        raise PpcError(
+            f"{error}\nRun `ppc setup` where conda-forge can be reached, or set CMDSTAN to a built CmdStan, or "
+            "set PPC_CONDA_CHANNEL to a mirror of conda-forge."
+        ) from None
     return Toolchain(prefix / "bin" / "cmdstan", PINNED, "ppc's cache")
 
 
@@ -106,5 +112,15 @@ def toolchain() -> Toolchain:
 
 def converter() -> Path:
     """A stanc that can rewrite programs from before Stan 2.33."""
-    prefix = conda.environment("cmdstan", CONVERTER, "to convert old Stan syntax", alone=True)
+    try:
+        prefix = conda.environment("cmdstan", CONVERTER, "to convert old syntax (a 48 MB download, once)", alone=True)
+    except conda.InstallError as error:
+        raise PpcError(
+            f"{error}\nRun `ppc setup --old-syntax` where conda-forge can be reached, or set PPC_CONDA_CHANNEL to a "
+            "mirror of conda-forge."
+        ) from None
     return prefix / "bin" / "cmdstan" / "bin" / "stanc"
+
+
+def has_converter() -> bool:
+    return conda.is_installed("cmdstan", CONVERTER)

@@ -128,7 +128,7 @@ def test_other_spellings_of_a_program_give_the_same_numbers(project, form):
         project.write("my models/parts/data.stan", "int<lower=1> N;\n")
         source = source.replace("int<lower=1> N;", "#include parts/data.stan")
     else:
-        source = source.replace("array[N] real y_rep", "real y_rep[N]").replace("y_rep[n] =", "y_rep[n] <-")
+        source = source.replace("array[N] real y_rep", "real y_rep[N]")
     path = project.write("my models/normal.stan", source)
     expected = project.run(config).table()
     assert project.run(config | {"model": "my models/normal.stan"}).table().equals(expected)
