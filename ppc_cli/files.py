@@ -15,6 +15,11 @@ def shipped(name: str) -> Path:
     return package / name if (package / name).is_dir() else package.parent / name
 
 
+def format_of(path: str | Path) -> str:
+    """The suffix that names a file's format, in lower case."""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
 def read_bytes(path: Path) -> bytes:
     try:
         return path.read_bytes()

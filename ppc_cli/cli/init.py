@@ -13,7 +13,8 @@ from ppc_cli.cli import guard
 def command(model: str | None, data: str | None, example: str | None, output: str | None) -> None:
     """Write a starter config, or copy an example.
 
-    MODEL is a .stan file or one of `ppc models`. DATA is a CSV file, or Stan JSON. No file is overwritten.
+    MODEL is a .stan file or one of `ppc models`. DATA is a table, or Stan's .json or .data.R.
+    No file is overwritten.
     """
     from pathlib import Path
 

@@ -159,7 +159,7 @@ class _ModelKeys(Section):
     model: str | None = _key("A .stan file, or the name of a library model.")
     define: dict[str, Expression | None] = _key("Named expressions, usable anywhere.", {})
     inputs: dict[str, Input | None] = _key("Stan data variable → an expression, a number or a list.", {})
-    inputs_file: str | None = _key("A Stan JSON data file.")
+    inputs_file: str | None = _key("A Stan data file: JSON, or an R dump (.R).")
     outcomes: dict[str, Expression | None] = _key("What is checked → an expression for its replicate.", {})
     quantities: dict[str, Expression | None] = _key("Name → an expression of parameters and data.", {})
     sampler: Sampler = _key("Settings of the fit.", Sampler())

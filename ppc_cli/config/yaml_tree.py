@@ -35,7 +35,7 @@ class _Loader(yaml.BaseLoader):
 
 class YamlTree:
     def __init__(self, text: str, source: str) -> None:
-        self.source = source
+        self.source, self._text = source, text
         self.places: dict[Key, str] = {}
         if len(text) > MAX_CHARACTERS:
             raise InputError(f"{source}: a config may have {MAX_CHARACTERS:,} characters. Use `inputs_file`.")
@@ -73,6 +73,8 @@ class YamlTree:
         self._count(node, len(key))
         self.places.setdefault(key, self._place(node))
         if isinstance(node, yaml.ScalarNode):
+            if node.style is None and any(isinstance(part, int) for part in key):
+                self._refuse_swallowed_entry(node)
             return None if node.style is None and node.value in _NULLS else node.value
         if isinstance(node, yaml.SequenceNode):
             return [self._convert(entry, (*key, i)) for i, entry in enumerate(node.value)]
@@ -81,6 +83,16 @@ class YamlTree:
             self.places[(*key, name)] = self._place(key_node)
             result[name] = self._convert(value_node, (*key, name))
         return result
+
+    def _refuse_swallowed_entry(self, node: yaml.Node) -> None:
+        """YAML joins an entry that is indented too far to the one above, and its dash then reads as a minus."""
+        lines = self._text[node.start_mark.index : node.end_mark.index].splitlines()
+        for number, line in enumerate(lines[1:], node.start_mark.line + 2):
+            if line.lstrip().startswith("-"):
+                raise InputError(
+                    f"{self.source}:{number}: `{line.strip()[:200]}` is indented too far to be an entry of the list. "
+                    "Line its dash up with the others; to subtract, put the minus at the end of the line above."
+                )
 
     def _pairs(self, node: yaml.Node, depth: int) -> dict[str, tuple[yaml.Node, yaml.Node]]:
         """A mapping's entries, after those of its merge key."""

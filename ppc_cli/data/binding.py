@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +15,7 @@ from ppc_cli.errors import InputError, listing, located, suggestion
 from ppc_cli.expr import Array, Call, Compiler, Name, Node, Term, Value, describe_shape, parse
 
 _SIZE = re.compile(r"([A-Za-z]\w*)(?: ([-+]) (\d+))?")
+_NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
 _MAX_SPREAD = 200_000_000
 
 
@@ -257,12 +259,34 @@ def bind_undeclared(given: Mapping[str, Any], from_file: Mapping[str, Any], name
     for name, content in {**from_file, **given}.items():
         origin = "inputs" if name in given else "inputs_file"
         place = names.places.of(origin, name)
-        if not isinstance(content, dict):
+        if not isinstance(content, dict) and (name in given or not _is_labels(content)):
             with located(place):
                 term = names.compile(content) if isinstance(content, Node) else None
                 value = term.constant if term else _along_table(listed_value(content), names)
                 inputs[name] = Input(origin, place, value, term, np.asarray(value.numbers[0]))
     return inputs
+
+
+def undeclared_field(name: str, names: DataNames) -> Term:
+    """A field of `inputs_file` that is no input. It may hold labels."""
+    content = names.undeclared[name]
+    with located(f"`{name}` in `inputs_file`"):
+        if _is_labels(content):
+            value = Value.of([unicodedata.normalize("NFC", label or "") for label in _as_list(content)])
+        else:
+            value = listed_value(content)
+    return Term(name, value=_along_table(value, names))
+
+
+def _as_list(content: Any) -> list[Any]:
+    return content if isinstance(content, list) else [content]
+
+
+def _is_labels(content: Any) -> bool:
+    """Stan's JSON has text for numbers that are not finite, so text alone makes no label."""
+    if not all(entry is None or isinstance(entry, str) for entry in _as_list(content)):
+        return False
+    return any(entry and not _NOT_FINITE.fullmatch(entry) for entry in _as_list(content))
 
 
 def _along_table(value: Value, names: DataNames) -> Value:

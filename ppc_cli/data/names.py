@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +17,13 @@ _CONSTANTS = {"TRUE": True, "FALSE": False, "true": True, "false": False, "pi": 
 
 
 class DataNames(Compiler):
-    def __init__(self, table: Table, definitions: Mapping[str, Node], places: Places) -> None:
+    lags_see_dropped_rows = True
+
+    def __init__(
+        self, table: Table, definitions: Mapping[str, Node], places: Places, undeclared: Mapping[str, Any] | None = None
+    ) -> None:
         self.table, self.definitions, self.places = table, definitions, places
+        self.undeclared = undeclared or {}  # fields of `inputs_file`, which only checks can use
         self._defined: dict[str, Term] = {}
         self._open: list[str] = []
 
@@ -81,29 +89,28 @@ class DataNames(Compiler):
         finally:
             self._open.pop()
 
-    def columns_in(self, nodes: Iterable[Node]) -> tuple[set[str], set[str]]:
-        """The columns that these expressions use, and those that they test with is_na(). Nothing is evaluated."""
-        found: dict[bool, set[str]] = {False: set(), True: set()}
-        pending = [(node, False, "") for node in nodes]
-        seen = set()
-        while pending:
-            node, tested, within = pending.pop()
-            if isinstance(node, Call):
-                is_column = node.function == "column" and node.args and isinstance(node.args[0], Name)
-                within = node.args[0].name if is_column else within  # type: ignore[union-attr]
-                pending += [(arg, tested or node.function == "is_na", within) for arg in node.args]
-            elif isinstance(node, Name) and node.name in self.definitions and node.name != within:
-                if (node.name, tested) not in seen:
-                    seen.add((node.name, tested))
-                    pending.append((self.definitions[node.name], tested, node.name))
-            elif isinstance(node, Name) and (column := self.table.find(node.name)):
-                found[tested].add(column)
-        return found[False] | found[True], found[True]
+    def _call(self, node: Call) -> Term:
+        term = super()._call(node)
+        if term.calls("lag") and self.lags_see_dropped_rows and self._before_drop:
+            # Within its own definition, a name must mean the column there too.
+            self._before_drop._open = self._open
+            return replace(term, value=self._lag_before_drop(self._before_drop.compile(node), term))
+        return term
 
-    def refuse_missing(self, columns: Iterable[str], remedy: str) -> None:
-        for column in columns:
-            if (missing := self.table.column(column).missing) is not None:
-                count = int(missing.sum())
-                others = f" ({count - 1:,} more in this column are too)" if count > 1 else ""
-                place = self.table.place(column, int(np.argmax(missing[0])))
-                raise InputError(f"{place}: the value is missing{others}. {remedy}")
+    @cached_property
+    def _before_drop(self) -> "DataNames | None":
+        table = self.table.before_drop
+        return None if table is None else DataNames(table, self.definitions, self.places)
+
+    def _lag_before_drop(self, whole: Term, kept: Term) -> Value:
+        """The row before is the one in the file, even if it was dropped."""
+        lagged = whole.constant
+        if lagged.rows is None:
+            return kept.constant
+        if whole.args[0].constant.levels != kept.args[0].constant.levels:
+            raise InputError(
+                f"in `{kept.text}`: a level occurs only in dropped rows, so the numbers would not match those of "
+                "index() elsewhere. Give index() its levels."
+            )
+        is_kept = np.isin(lagged.rows, self.table.rows)
+        return lagged.with_data(lagged.data[:, is_kept], lagged.rows[is_kept])

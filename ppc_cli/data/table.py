@@ -20,6 +20,7 @@ class Table:
         self._grid, self.source, self._options = grid, source, options
         self.rows = kept + 1  # counted in the file, from 1
         self.notes = notes
+        self.before_drop: Table | None = None  # with the rows that `missing: drop` took
         self._header = [unicodedata.normalize("NFC", name) for name in grid.header]
         self.names = dict.fromkeys(name for name in self._header if name)
         self._values: dict[str, Value] = {}

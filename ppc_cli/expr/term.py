@@ -60,6 +60,17 @@ class Term:
                 pending.extend(reversed(term.args))
                 yield term
 
+    def value_columns(self) -> Iterator[str]:
+        """The columns whose values flow into the term, leaving out those that only pick or group its rows."""
+        seen, pending = set(), [self]
+        while pending:
+            if (each := pending.pop()) not in seen:
+                seen.add(each)
+                only_first = each.calls("[", "group_mean", "group_sum", "group_first")
+                pending += each.args[:1] if only_first else each.args
+                if each.column:
+                    yield each.column
+
     def sources(self, *kinds: str) -> list[Source]:
         found = dict.fromkeys(term.source for term in self.walk() if term.source)
         return [source for source in found if not kinds or source.kind in kinds]

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ppc_cli.errors import InputError
+from ppc_cli.expr.spellings import Spellings
 
 Array = NDArray[Any]
 
@@ -35,6 +36,7 @@ class Value:
     labels: Mapping[float, str] | None = None  # what the numbers stand for
     levels: int | None = None  # set by index()
     is_date: bool = False
+    spellings: Spellings | None = None  # for a column of numbers that may be codes
     why_text: str = ""  # for a column: the cell that keeps it from being numbers
 
     @classmethod

@@ -14,6 +14,7 @@ from ppc_cli.plan.discrepancies import compile_checks, refuse_too_many
 from ppc_cli.plan.names import FitNames
 from ppc_cli.plan.outcomes import find_outcomes
 from ppc_cli.plan.rehearsal import rehearse
+from ppc_cli.plan.row_order import refuse_other_order
 from ppc_cli.plan.suite import Check, Outcome, Suite, Variable
 
 
@@ -78,6 +79,7 @@ def _with_replicate(outcome: Outcome, node: Node, names: FitNames) -> Outcome:
                 f"`{node.text}` has only parameters in it, so it lacks the noise of new data and its p-values "
                 "would be wrong. Name a generated quantity, or draw from it, as in normal_rng(mu, sigma)."
             )
+        refuse_other_order(outcome, term, names.inputs, names.variables)
         tried = rehearse(term, names.outcomes, names.variables)
         if tried is not None and None not in shape:
             refuse_other_shape(outcome.name, shape, node.text, tried.shape)

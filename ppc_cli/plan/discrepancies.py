@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ppc_cli.config import DEFAULT_CHECKS, Discrepancy
+from ppc_cli.data.binding import undeclared_field
 from ppc_cli.errors import InputError, listing, suggestion
 from ppc_cli.expr import FUNCTIONS, Array, Call, Grouping, Name, Term, describe_shape, parse
 from ppc_cli.expr.registry import Tail
@@ -86,7 +87,7 @@ def tested_outcomes(term: Term) -> list[str]:
 def compile_stat(text: str, names: FitNames) -> dict[str, Term]:
     """The statistic under "", or for a bare function name and several outcomes, one under each outcome."""
     node = parse(text)
-    if isinstance(node, Name) and node.name in FUNCTIONS and not names.meanings(node.name):
+    if isinstance(node, Name) and node.name in FUNCTIONS and not _is_own_statistic(node.name, names):
         if not FUNCTIONS[node.name].takes(1):
             raise InputError(f"`{text}` needs its arguments: write {FUNCTIONS[node.name].signature}.")
         call = Call(node.name, (Name("y"),), f"{node.name}(y)", 2)
@@ -107,6 +108,13 @@ def compile_stat(text: str, names: FitNames) -> dict[str, Term]:
     names.refuse_gaps(term)
     names.refuse_misaligned(term, tested_outcomes(term))
     return {"": term}
+
+
+def _is_own_statistic(name: str, names: FitNames) -> bool:
+    """Whether the config gave this name to a statistic. A column or an input never hides a function."""
+    if name in names.outcomes:
+        return names.outcomes[name].observed is None
+    return name in names.definitions and not any(name in each.aliases for each in names.outcomes.values())
 
 
 def compile_by(texts: Sequence[str], names: FitNames, outcomes: Sequence[str]) -> Grouping | None:
@@ -176,6 +184,9 @@ def _python_function(text: str, names: FitNames, folder: Path) -> PythonFunction
             # A column that cannot be read, or a definition of parameters, is simply not offered.
             with suppress(InputError):
                 data[each] = get(each).constant.data[0]
+    for each in names.data.undeclared.keys() - data.keys():
+        with suppress(InputError):
+            data[each] = undeclared_field(each, names.data).constant.data[0]
     tested = {name: each for name, each in names.outcomes.items() if each.observed is not None} or names.outcomes
     aliases = {alias: name for name, each in tested.items() for alias in each.aliases}
     aliases |= {each.input: name for name, each in tested.items() if each.input and not names.data.meanings(each.input)}

@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from ppc_cli.data.binding import Input
+from ppc_cli.data.binding import Input, undeclared_field
+from ppc_cli.data.gaps import find_gaps, refuse_gaps
 from ppc_cli.data.names import DataNames
 from ppc_cli.errors import InputError, suggestion
 from ppc_cli.expr import Compiler, Name, Node, Source, Term, quote_name
@@ -18,6 +19,8 @@ Mode = Literal["tested", "observed", "constant"]
 
 
 class FitNames(DataNames):
+    lags_see_dropped_rows = False  # they have no replicates
+
     def __init__(
         self,
         data: DataNames,
@@ -47,7 +50,7 @@ class FitNames(DataNames):
         return self.in_mode("observed") if self.mode == "tested" else self
 
     def known_names(self) -> Iterable[str]:
-        return [*self.outcomes, *super().known_names(), *self.inputs, *self.variables]
+        return [*self.outcomes, *super().known_names(), *self.inputs, *self.variables, *self.data.undeclared]
 
     def meanings(self, name: str) -> list[str]:
         meanings = super().meanings(name)
@@ -71,6 +74,8 @@ class FitNames(DataNames):
     def fall_back(self, name: str) -> Term:
         if name == "y" and len(self.outcomes) == 1:
             return self.outcome(next(iter(self.outcomes.values())))
+        if name in self.data.undeclared:
+            return undeclared_field(name, self.data)
         return super().fall_back(name)
 
     def form(self, form: str, argument: Node) -> Term:
@@ -148,9 +153,8 @@ class FitNames(DataNames):
 
     def refuse_gaps(self, term: Term) -> None:
         """Dropping rows for a check's sake would change the fit, so a missing value is an error."""
-        tested = {part.column for each in term.walk() if each.calls("is_na") for part in each.walk()}
-        used = dict.fromkeys(part.column for part in term.walk() if part.column and part.column not in tested)
-        self.refuse_missing(used, "Fill it in, filter the row out with `where`, or test it here with is_na().")
+        remedy = "Fill it in, filter the row out with `where`, or test it here with is_na()."
+        refuse_gaps(find_gaps([term]), self.table, remedy)
 
     def refuse_misaligned(self, term: Term, outcomes: Iterable[str], grouped: bool = False) -> None:
         """Entry i of a subset or reordered outcome is no longer row i of the table."""

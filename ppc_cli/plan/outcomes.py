@@ -1,12 +1,13 @@
 """Finding what is checked, and every other name that it goes by."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from ppc_cli.data.binding import Input, StanScalars
 from ppc_cli.data.declaration import Declaration
+from ppc_cli.data.gaps import find_gaps, refuse_gaps
 from ppc_cli.data.names import DataNames
 from ppc_cli.errors import InputError, listing, suggestion
 from ppc_cli.expr import Name, Node, Term
@@ -63,7 +64,7 @@ def _outcome(
         term, observed = inputs[bound].term, inputs[bound].value
     elif key in names.definitions or key in names.table.names or (key not in variables and names.table.by_case(key)):
         term = names.definition(key) if key in names.definitions else names.column(key)
-        names.refuse_missing(_value_columns(term), "Fill it in, or filter the row out with `where`.")
+        refuse_gaps(find_gaps([term]), names.table, "Fill it in, or filter the row out with `where`.")
         observed = term.value
     elif key in variables:
         return Outcome(key, place, None)
@@ -80,14 +81,14 @@ def _outcome(
     aliases = aliases_of(term)
     if term is None and key in names.table.names and np.array_equal(names.table.column(key).data, observed.data):
         aliases = {key}
-    raw = set(_value_columns(term)) | {
+    raw = set(term.value_columns() if term else ()) | {
         column for each in inputs.values() for column in _complements(each.term, aliases)
     }
     lower = upper = None
     if declaration := declarations.get(bound or ""):
         found = (StanScalars(inputs).value(text) for text in (declaration.lower, declaration.upper))
         lower, upper = (each.numbers[0] if each and each.shape in ((), observed.shape) else None for each in found)
-    observed = replace(observed, data=observed.numbers, logical=False)
+    observed = replace(observed, data=observed.numbers, logical=False, spellings=None)
     return Outcome(key, place, observed, bound, frozenset(aliases), frozenset(raw), lower, upper)
 
 
@@ -96,18 +97,6 @@ def aliases_of(term: Term | None) -> set[str]:
     if term is None:
         return set()
     return {term.definition} | aliases_of(term.args[0]) if term.definition else {term.column} - {None}  # type: ignore[return-value]
-
-
-def _value_columns(term: Term | None) -> Iterator[str]:
-    """The columns whose values flow into a term, leaving out those that only pick or group its rows."""
-    seen, pending = set(), [term] if term else []
-    while pending:
-        if (each := pending.pop()) not in seen:
-            seen.add(each)
-            only_first = each.calls("[", "group_mean", "group_sum", "group_first")
-            pending += each.args[:1] if only_first else each.args
-            if each.column:
-                yield each.column
 
 
 def _complements(term: Term | None, aliases: set[str]) -> set[str]:

@@ -1,6 +1,5 @@
 """One model's files and expressions, read and parsed. This much is needed to find the data file's header."""
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +7,10 @@ from typing import Any
 
 from ppc_cli.config import Model
 from ppc_cli.data.declaration import Declaration
+from ppc_cli.data.stan_data import read_stan_data
 from ppc_cli.engine.existing import ExistingFit
-from ppc_cli.errors import InputError, located
 from ppc_cli.expr import Name, Node, parse
 from ppc_cli.expr.syntax import walk
-from ppc_cli.files import decode, read_bytes
 from ppc_cli.model.library import find_model
 from ppc_cli.model.program import Program, read_program
 
@@ -40,7 +38,7 @@ class Draft:
         with model.places.at("fit"):
             existing = ExistingFit.find(model.fit, folder) if model.fit else None
         with model.places.at("inputs_file"):
-            from_file = read_stan_json(folder / model.inputs_file) if model.inputs_file else {}
+            from_file = read_stan_data(folder / model.inputs_file) if model.inputs_file else {}
         with model.places.at(*(["model"] if model.model else [])):
             program = read_program(find_model(model.model, folder)) if model.model else None
         return cls(
@@ -63,24 +61,3 @@ class Draft:
         yield from (name for name, each in self.declarations.items() if each.sizes and name not in self.inputs)
         yield from self.replicates
         yield from self.replicated_names
-
-
-def read_stan_json(path: Path) -> dict[str, Any]:
-    raw = read_bytes(path)
-    with located(str(path)):
-        try:
-            content = json.loads(decode(raw)[0], object_pairs_hook=_without_repeats)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"this is not JSON: {error}. Write it with write_stan_json().") from None
-        if not isinstance(content, dict):
-            raise InputError('it must be a JSON object, such as {"N": 2, "y": [1, 0]}.')
-    return content
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    content: dict[str, Any] = {}
-    for name, value in pairs:
-        if name in content:
-            raise InputError(f"`{name}` is given twice. Remove one.")
-        content[name] = value
-    return content

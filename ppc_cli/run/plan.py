@@ -11,8 +11,10 @@ import numpy as np
 from ppc_cli.charts.requests import compile_plots
 from ppc_cli.config import Config
 from ppc_cli.data.binding import Binder, Choice, Input, StanScalars, bind_undeclared, choose_sources, listed_value
+from ppc_cli.data.gaps import Gap, gaps_in_inputs
 from ppc_cli.data.names import DataNames
 from ppc_cli.data.rows import apply_missing, apply_where
+from ppc_cli.data.stan_data import is_stan_data, read_stan_data
 from ppc_cli.data.table import Table
 from ppc_cli.engine.build import Build
 from ppc_cli.engine.sample import Fit, Settings, digits_for, stan_json
@@ -23,7 +25,7 @@ from ppc_cli.files import read_bytes
 from ppc_cli.plan.assemble import plan_suite
 from ppc_cli.plan.outcomes import default_replicates
 from ppc_cli.plan.suite import Variable
-from ppc_cli.run.draft import Draft, read_stan_json
+from ppc_cli.run.draft import Draft
 from ppc_cli.run.job import Job, ModelJob
 from ppc_cli.studies.calibration import admit
 
@@ -36,9 +38,9 @@ def plan(name: str, config: Config, standard_input: bytes | None = None) -> Job:
         choose_sources(draft.declarations, draft.inputs, draft.from_file, _names(table, draft)) for draft in drafts
     ]
     if config.file.data:
-        feeding = {column for draft, each in zip(drafts, choices) for column in _feeding(table, draft, each)}
+        gaps = [gap for draft, each in zip(drafts, choices) for gap in _gaps(table, draft, each)]
         with config.places.at("data"):
-            table = apply_missing(_names(table, drafts[0]), feeding, config.file.data)
+            table = apply_missing(table, gaps, config.file.data)
     models = []
     for draft, each in zip(drafts, choices):
         with located(f"model `{draft.model.name}`" if config.file.models else ""):
@@ -48,7 +50,8 @@ def plan(name: str, config: Config, standard_input: bytes | None = None) -> Job:
 
 
 def _names(table: Table, draft: Draft) -> DataNames:
-    return DataNames(table, draft.definitions, draft.model.places)
+    undeclared = {name: each for name, each in draft.from_file.items() if name not in draft.declarations}
+    return DataNames(table, draft.definitions, draft.model.places, undeclared)
 
 
 def _sha256(content: bytes) -> str:
@@ -97,13 +100,12 @@ def _read_table(config: Config, drafts: Sequence[Draft], standard_input: bytes |
     return table, _sha256(raw)
 
 
-def _feeding(table: Table, draft: Draft, choices: Mapping[str, Choice]) -> set[str]:
+def _gaps(table: Table, draft: Draft, choices: Mapping[str, Choice]) -> list[Gap]:
     nodes = [choice.node for choice in choices.values() if choice.node]
     if draft.existing and not draft.program:
         outcomes = draft.replicates or draft.replicated_names
         nodes = [*(each for each in draft.inputs.values() if isinstance(each, Node)), *map(Name, outcomes)]
-    used, tested = _names(table, draft).columns_in(nodes)
-    return used - tested
+    return gaps_in_inputs(_names(table, draft), nodes)
 
 
 def _plan_model(config: Config, draft: Draft, choices: Mapping[str, Choice], names: DataNames) -> ModelJob:
@@ -196,8 +198,8 @@ def _inits(given: Any, draft: Draft, folder: Path) -> float | str | None:
         for name in given.keys() - parameters.keys():
             raise InputError(f"`{name}` is no parameter. {suggestion(name, parameters, 'parameters')}")
         return stan_json({name: listed_value(value).data[0] for name, value in given.items()})
-    if isinstance(given, str) and given.lower().endswith(".json"):
-        return stan_json(read_stan_json(folder / given))
+    if isinstance(given, str) and is_stan_data(Path(given)):
+        return stan_json(read_stan_data(folder / given))
     try:
         if 0 <= float(given) < np.inf:
             return float(given)

@@ -10,6 +10,7 @@ import yaml
 from ppc_cli.config import Data
 from ppc_cli.data.binding import size_names
 from ppc_cli.data.declaration import Declaration
+from ppc_cli.data.stan_data import is_stan_data, read_stan_data
 from ppc_cli.data.table import Table
 from ppc_cli.errors import InputError, listing, suggestion
 from ppc_cli.expr import quote_name
@@ -17,7 +18,6 @@ from ppc_cli.files import read_bytes, shipped
 from ppc_cli.model.library import find_model
 from ppc_cli.model.program import Program, read_program
 from ppc_cli.progress import printable
-from ppc_cli.run.draft import read_stan_json
 
 _CLOSING = """
 # Without `discrepancies`, a default set suits the outcome's type. `ppc functions` lists what you can use.
@@ -65,15 +65,15 @@ def starter_config(model: str, data: Path, target: Path) -> str:
     program = read_program(find_model(model, Path()))
     declarations = program.declared("data")
     model_text = os.path.relpath(model, target.parent) if model.endswith(".stan") else model
-    is_json = data.suffix.lower() == ".json"
+    is_inputs_file = is_stan_data(data)
     lines = [
         "# Check it with `ppc validate`, and run it with `ppc run`. Paths are relative to this file.",
-        f"{'inputs_file' if is_json else 'data'}: {_scalar(os.path.relpath(data, target.parent))}",
+        f"{'inputs_file' if is_inputs_file else 'data'}: {_scalar(os.path.relpath(data, target.parent))}",
         f"model: {_scalar(model_text)}",
         "",
     ]
-    if is_json:
-        table, given = Table.empty(), set(read_stan_json(data))
+    if is_inputs_file:
+        table, given = Table.empty(), set(read_stan_data(data))
     else:
         in_use = [name for name, each in declarations.items() if each.sizes]
         table, given = Table.read(read_bytes(data), str(data), Data(path=str(data)), in_use), set()
