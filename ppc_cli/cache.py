@@ -1,8 +1,8 @@
 """The cache: folders named by a hash of what they were made from.
 
 An entry is made in a scratch folder and renamed into place, so it is whole or absent. Whoever uses a
-folder holds a shared lock on it, and only a folder that nobody holds is ever removed. The kernel drops
-the locks of a killed process, so nothing needs repair afterwards.
+folder holds a shared lock on its manifest, and only a folder that nobody holds is ever removed. The kernel
+drops the locks of a killed process, so nothing needs repair afterwards.
 """
 
 import fcntl
@@ -72,18 +72,19 @@ def lock(name: str) -> FileLock:
 
 
 @contextmanager
-def holding(folder: Path, mode: int = fcntl.LOCK_SH) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, mode)
+def holding(folder: Path, mode: int = fcntl.LOCK_SH, file: str = MANIFEST) -> Iterator[None]:
+    with ExitStack() as stack:
+        # NFS shows other machines only the lock on a file. Version 0.1.0 sees only the one on the folder.
+        for path, flags in ((folder, os.O_RDONLY), (folder / file, os.O_RDWR | os.O_CREAT)):
+            descriptor = os.open(path, flags, 0o666)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, mode)
         yield
-    finally:
-        os.close(descriptor)
 
 
 def _moving(mode: int = fcntl.LOCK_SH) -> AbstractContextManager[None]:
     """Keeps removals out of the moment between finding a folder and holding it."""
-    return holding(area("locks"), mode)
+    return holding(area("locks"), mode, "moving.lock")
 
 
 @contextmanager
@@ -92,10 +93,11 @@ def scratch() -> Iterator[Path]:
     with ExitStack() as stack:
         with _moving():
             folder = Path(tempfile.mkdtemp(dir=area("scratch")))
+            _own_scratch.add(folder)
+            stack.callback(_own_scratch.discard, folder)
+            # The lock goes before the folder, since NFS cannot remove one that holds an open file.
+            stack.callback(shutil.rmtree, folder, ignore_errors=True)
             stack.enter_context(holding(folder))
-        _own_scratch.add(folder)
-        stack.callback(_own_scratch.discard, folder)
-        stack.callback(shutil.rmtree, folder, ignore_errors=True)
         yield folder
 
 
@@ -139,7 +141,10 @@ def _is_whole(folder: Path) -> bool:
 def remove(folder: Path) -> bool:
     """Remove a folder unless it is in use. True if it is gone."""
     try:
-        with _moving(fcntl.LOCK_EX), holding(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+        with _moving(fcntl.LOCK_EX):
+            # Held only to see that it is free: nobody can take it now, and NFS cannot remove an open file.
+            with holding(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+                pass
             shutil.rmtree(folder)
     except FileNotFoundError:
         pass
@@ -148,10 +153,14 @@ def remove(folder: Path) -> bool:
     return True
 
 
+def _folders(kind: str) -> list[Path]:
+    return [path for path in area(kind).iterdir() if path.is_dir()]
+
+
 def entries(kind: str) -> list[tuple[Path, int]]:
     """Each entry with its size in bytes, the least recently used first."""
     found = []
-    for folder in area(kind).iterdir():
+    for folder in _folders(kind):
         with suppress(FileNotFoundError):
             found.append((folder.stat().st_mtime, folder, sum(_sizes(folder).values())))
     return [(folder, size) for _, folder, size in sorted(found)]
@@ -167,7 +176,7 @@ def limit() -> float:
 
 def prune(most_bytes: float) -> None:
     """Drop what killed runs left behind, then the least recently used fits."""
-    for folder in area("scratch").iterdir():
+    for folder in _folders("scratch"):
         remove(folder)
     fits = entries("fits")
     total = sum(size for _, size in fits)

@@ -1,5 +1,6 @@
 """Compiling a program, once for each distinct text."""
 
+import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from ppc_cli import cache, progress
 from ppc_cli.engine.toolchain import toolchain
 from ppc_cli.errors import PpcError
 from ppc_cli.workers import Workers, child_process
+
+_OUT_OF_MEMORY = re.compile(r"killed|out of memory|memory exhausted|allocate memory", re.IGNORECASE)
 
 
 class Buildable(Protocol):
@@ -49,13 +52,16 @@ class Build:
 
 
 def _make(job: tuple[list, dict[str, str]]) -> None:
+    # Not cmdstanpy's compile_stan_file(): it resolves our plain path, and then fails on a parenthesis. It also changes
+    # the whole process's directory, takes no environment, and gives no way to stop the compiler.
     command, environment = job
     options: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "errors": "replace"}
     with child_process(command, tree=True, env=environment, **options) as process:
         output, _ = process.communicate()
     if process.returncode:
         last_lines = "\n".join(line[:300] for line in output.splitlines()[-12:])
-        raise PpcError(
-            f"the C++ build failed:\n{last_lines}\n"
-            "A build needs about 2 GB of memory. `ppc setup` shows which toolchain is in use."
-        )
+        if process.returncode < 0 or _OUT_OF_MEMORY.search(output):
+            remedy = "A build needs about 2 GB of memory. Lower --jobs if several run at once."
+        else:
+            remedy = "`ppc setup` shows which toolchain is in use."
+        raise PpcError(f"the C++ build failed:\n{last_lines}\n{remedy}")

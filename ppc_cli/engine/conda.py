@@ -5,6 +5,7 @@ import os
 import shutil
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from ppc_cli import cache, progress
@@ -17,34 +18,43 @@ class InstallError(PpcError):
     """A package could not be fetched or unpacked."""
 
 
-def _marker(package: str, version: str) -> Path:
-    # Packages have their prefix written into them, so they cannot be renamed into place. The marker comes
-    # last, and names the prefix so that a moved cache is installed again.
-    prefix = cache.area("toolchains") / f"{package}-{version}"
+def installed(package: str, version: str) -> Path | None:
+    """The prefix that holds this package, spelled as when it was installed: packages have it written into them."""
+    for marker in sorted(cache.area("toolchains").glob(f"{package}-{version}*/complete-*")):
+        if marker == _marker(marker.parent):
+            return marker.parent
+        original = Path(os.fsdecode(marker.read_bytes()))
+        with suppress(OSError):
+            if _marker(original).samefile(marker) and original.samefile(marker.parent):
+                return original
+    return None
+
+
+def _marker(prefix: Path) -> Path:
+    """A prefix cannot be renamed into place, so this file, written last, says that it is whole."""
     return prefix / f"complete-{cache.digest(str(prefix))}"
-
-
-def is_installed(package: str, version: str) -> bool:
-    return _marker(package, version).exists()
 
 
 def environment(package: str, version: str, purpose: str, *, alone: bool = False) -> Path:
     """The prefix that holds this package, installed if need be. `alone` leaves out its dependencies."""
-    marker = _marker(package, version)
-    prefix = marker.parent
-    if marker.exists():
+    if prefix := installed(package, version):
         return prefix
-    with cache.lock(prefix.name):
-        if not marker.exists():
-            progress.say(f"Installing CmdStan {version} {purpose} from conda-forge into {cache.root()}")
+    with cache.lock(f"{package}-{version}"):
+        if prefix := installed(package, version):
+            return prefix
+        prefix = cache.area("toolchains") / f"{package}-{version}"
+        # A whole one was installed by a path that we cannot reach, and another machine may be using it.
+        while any(prefix.glob("complete-*")):
+            prefix = prefix.with_name(f"{package}-{version}-{cache.digest(str(prefix))[:8]}")
+        progress.say(f"Installing CmdStan {version} {purpose} from conda-forge into {cache.root()}")
+        shutil.rmtree(prefix, ignore_errors=True)
+        try:
+            with cache.scratch() as downloads, progress.bar("Installing CmdStan") as show:
+                asyncio.run(_install(package, version, prefix, downloads, alone, show))
+        except Exception as error:  # rattler's errors share no base class
             shutil.rmtree(prefix, ignore_errors=True)
-            try:
-                with cache.scratch() as downloads, progress.bar("Installing CmdStan") as show:
-                    asyncio.run(_install(package, version, prefix, downloads, alone, show))
-            except Exception as error:  # rattler's errors share no base class
-                shutil.rmtree(prefix, ignore_errors=True)
-                raise InstallError(f"could not install CmdStan {version}: {error}") from None
-            marker.touch()
+            raise InstallError(f"could not install CmdStan {version}: {error}") from None
+        _marker(prefix).write_bytes(os.fsencode(prefix))
     return prefix
 
 
@@ -57,7 +67,9 @@ async def _install(
     gateway, spec = rattler.Gateway(cache_dir=downloads / "index"), f"{package}=={version}"
     if alone:
         found = await gateway.query(channels, [rattler.Subdir.current()], [spec], recursive=False)
-        records = [max((record for each in found for record in each), key=lambda record: record.build_number)]
+        records = sorted((record for each in found for record in each), key=lambda record: record.build_number)[-1:]
+        if not records:
+            raise LookupError(f"{channels[0]} does not have it for {rattler.Subdir.current()}.")
     else:
         records = await rattler.solve(channels, [spec], gateway, virtual_packages=rattler.VirtualPackage.detect())
 

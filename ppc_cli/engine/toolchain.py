@@ -17,7 +17,9 @@ from ppc_cli.engine import conda
 from ppc_cli.errors import PpcError
 
 PINNED = "2.39.0"
-OLDEST = (2, 33)
+# The library and generated programs may use whatever this release has, such as `jacobian +=`.
+OLDEST = (2, 36)
+_OLDEST_NAME = f"CmdStan {OLDEST[0]}.{OLDEST[1]}"
 # The last release that reads, and can rewrite, the old array syntax.
 CONVERTER = "2.32.1"
 
@@ -65,9 +67,10 @@ def _inspect(home: Path, origin: str) -> Toolchain:
     """The toolchain at `home`; a ValueError says why there is none."""
     if not ((home / "makefile").is_file() and os.access(home / "bin" / "stanc", os.X_OK)):
         raise ValueError("it has no built CmdStan")
+    # cmdstanpy's cmdstan_version() drops the patch number, which a build's key needs, and reads only $CMDSTAN.
     found = re.search(r"CMDSTAN_VERSION := ((\d+)\.(\d+)\S*)", (home / "makefile").read_text(errors="replace"))
     if not found or (int(found[2]), int(found[3])) < OLDEST:
-        raise ValueError(f"it is older than CmdStan {OLDEST[0]}.{OLDEST[1]}")
+        raise ValueError(f"it is older than {_OLDEST_NAME}")
     toolchain = Toolchain(home, found[1], origin)
     chosen = re.search(r"^CXX\s*:?=\s*(\S+)", toolchain.local_settings, re.MULTILINE)
     compiler = chosen[1] if chosen else (os.environ.get("CXX") or "c++").split()[0]
@@ -77,6 +80,7 @@ def _inspect(home: Path, origin: str) -> Toolchain:
 
 
 def _candidates() -> Iterator[tuple[Path, str]]:
+    # cmdstanpy's cmdstan_path() gives one candidate, and accepts it unbuilt or with no compiler.
     if home := os.environ.get("CMDSTAN"):
         yield Path(home).absolute(), "CMDSTAN"
     if (prefix := os.environ.get("CONDA_PREFIX")) and (Path(prefix) / "bin" / "cmdstan").is_dir():
@@ -84,7 +88,12 @@ def _candidates() -> Iterator[tuple[Path, str]]:
     if (folder := Path.home() / ".cmdstan").is_dir():
         from cmdstanpy.utils import get_latest_cmdstan
 
-        if latest := get_latest_cmdstan(str(folder)):
+        try:
+            latest = get_latest_cmdstan(str(folder))
+        except (ValueError, IndexError):
+            progress.say(f"Not using {folder}: its names cannot tell which CmdStan is the newest. Set CMDSTAN to one.")
+            return
+        if latest:
             yield folder / latest, "cmdstanpy's folder"
 
 
@@ -99,8 +108,8 @@ def _find() -> Toolchain:
         prefix = conda.environment("cmdstan", PINNED, "and a C++ compiler (a 210 MB download, once)")
     except conda.InstallError as error:
         raise PpcError(
-            f"{error}\nRun `ppc setup` where conda-forge can be reached, or set CMDSTAN to a built CmdStan, or "
-            "set PPC_CONDA_CHANNEL to a mirror of conda-forge."
+            f"{error}\nRun `ppc setup` where conda-forge can be reached, or set CMDSTAN to a built {_OLDEST_NAME} "
+            "or later, or set PPC_CONDA_CHANNEL to a mirror of conda-forge."
         ) from None
     return Toolchain(prefix / "bin" / "cmdstan", PINNED, "ppc's cache")
 
@@ -123,4 +132,4 @@ def converter() -> Path:
 
 
 def has_converter() -> bool:
-    return conda.is_installed("cmdstan", CONVERTER)
+    return conda.installed("cmdstan", CONVERTER) is not None
