@@ -52,7 +52,10 @@ def junit(endings: Sequence[Ending]) -> bytes:
         for model in ending.result.models if ending.result else ():
             _model_cases(suite, f"{ending.config}.{model.name}", model)
     for element in (root, *root):
-        for count, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        for count, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(count, str(len(element.findall(f".//{tag}"))))
+    # Jenkins's schema has this count on a suite, and not on the root.
+    for suite in root:
+        suite.set("skipped", str(len(suite.findall(".//skipped"))))
     indent(root)
     return tostring(root, encoding="utf-8", xml_declaration=True) + b"\n"
