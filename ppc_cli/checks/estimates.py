@@ -7,19 +7,25 @@ from itertools import groupby
 import numpy as np
 
 from ppc_cli.checks.statistics import Statistic
+from ppc_cli.engine.composites import variable_of
 from ppc_cli.engine.store import Draws, Field, element_names
 from ppc_cli.expr import Array
 from ppc_cli.expr.functions.summaries import mean, quantiles, sd
 from ppc_cli.formatting import share
 from ppc_cli.plan.suite import Suite
 from ppc_cli.result import Estimates, Health
-from ppc_cli.stats.health import diagnose
+from ppc_cli.stats.health import MIN_DRAWS, diagnose
 from ppc_cli.workers import Workers
 
 MAX_RHAT = 1.05
 MAX_DIVERGENT = 0.01
 LOW_ESS = 400
 _ALWAYS_SUMMARISED = 200
+
+
+def block_of(suite: Suite, name: str) -> str:
+    """The block that a field of the fit comes from; `draws` if no program declares it, and nothing for Stan's own."""
+    return suite.blocks.get(variable_of(name), "draws" if name in suite.variables else "")
 
 
 def reported_fields(suite: Suite, draws: Draws) -> Iterator[tuple[str, Field]]:
@@ -31,12 +37,25 @@ def reported_fields(suite: Suite, draws: Draws) -> Iterator[tuple[str, Field]]:
         if each.observed
         for size in (each.observed.size, *each.observed.shape[:1])
     }
-    for name, variable in suite.variables.items():
-        field = draws.fields[name]
+    for name, field in draws.fields.items():
+        block = block_of(suite, name)
+        if not (block and field.size) or (block == "draws" and _is_counter(field)):
+            continue
+        # A long complex vector or array of tuples has a field for each entry, and they have no bearing on health.
+        if name not in suite.variables and block != "parameters":
+            continue
         is_pointwise = field.size > _ALWAYS_SUMMARISED and bool(lengths & {field.size, field.shape[0]})
         is_left_out = is_pointwise or name in replicates or name == "log_lik" or name.endswith("_rep")
-        if field.size and (variable.block == "parameters" or not is_left_out):
+        if block == "parameters" or not is_left_out:
             yield name, field
+
+
+def _is_counter(field: Field) -> bool:
+    """Whether a column only numbers the draws, whatever it is called. It may start again with each chain."""
+    if field.shape or field.count < MIN_DRAWS or not float(field.draw(0)).is_integer():
+        return False
+    steps = np.diff(field.draws(range(field.count)))
+    return bool((step := np.median(steps)) >= 1 and np.mean(steps == step) > 0.9)
 
 
 def estimate(suite: Suite, draws: Draws, quantities: Sequence[Statistic], workers: Workers) -> tuple[Estimates, ...]:
@@ -46,7 +65,7 @@ def estimate(suite: Suite, draws: Draws, quantities: Sequence[Statistic], worker
     estimates = []
     for name, pairs in groupby(zip(slabs, found), key=lambda pair: pair[0][0]):
         parts = [part for _, each in pairs for part in each]
-        block = suite.variables[name].block if name in suite.variables else ""
+        block = block_of(suite, name) if fields[name] is draws.fields.get(name) else ""
         labels = suite.labels.get(name, [])
         estimates.append(
             Estimates(

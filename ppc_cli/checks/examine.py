@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from ppc_cli.checks.comparison import Comparison, compare, mark_redundant
-from ppc_cli.checks.estimates import assess, estimate, reported_fields
+from ppc_cli.checks.estimates import assess, block_of, estimate, reported_fields
 from ppc_cli.checks.evidence import Evidence
 from ppc_cli.checks.loo import cross_validate
 from ppc_cli.checks.pointwise import judge_kinds, survey, worst_rows
-from ppc_cli.checks.replicates import open_evidence
+from ppc_cli.checks.replicates import open_evidence, refuse_copies
 from ppc_cli.checks.statistics import Statistic, compute, sources_of
 from ppc_cli.checks.verdict import caveats, judge
 from ppc_cli.engine.store import Draws
+from ppc_cli.errors import FitError
 from ppc_cli.expr import Array
 from ppc_cli.formatting import share
 from ppc_cli.plan.suite import Check, Suite
@@ -38,7 +39,13 @@ def examine(name: str, suite: Suite, draws: Draws, workers: Workers, folder: Pat
     checks = [each for each in suite.checks if not each.default_for or each.default_for in evidence.kinds.items()]
     plotted = [check for request in suite.plots if plots for check in request.statistics]
     wanted = [*checks, *suite.quantities, *plotted]
-    evidence, pointwise = survey(suite, evidence, sources_of(wanted), workers, folder)
+    try:
+        evidence, pointwise = survey(suite, evidence, sources_of(wanted), workers, folder)
+    except FitError as error:
+        # An unsound fit is the likelier cause of failed replicates, so it comes first.
+        health, _ = assess(suite, draws, estimate(suite, evidence.draws, (), workers))
+        raise FitError("\n".join([*health.problems, str(error)])) from None
+    refuse_copies(suite, pointwise)
     computed = compute(wanted, evidence, workers, folder)
     statistics, others = computed[: len(checks)], computed[len(checks) :]
 
@@ -47,7 +54,7 @@ def examine(name: str, suite: Suite, draws: Draws, workers: Workers, folder: Pat
     parameters = [
         field
         for variable, field in reported_fields(suite, evidence.draws)
-        if suite.variables[variable].block != "generated quantities"
+        if block_of(suite, variable) != "generated quantities"
     ]
     comparisons = mark_redundant(compare(statistics, draws.chains, workers), statistics, parameters)
     ran = [(check, each) for check, each in zip(checks, comparisons) if _is_worth_keeping(check, each, draws.count)]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ppc_cli.checks.estimates import block_of
 from ppc_cli.checks.evidence import Evidence
 from ppc_cli.checks.replicates import failed_draws, refuse_failed
 from ppc_cli.engine.store import Field
@@ -69,6 +70,8 @@ class _Survey:
         below = _count_below(ordered, observed - tolerance)
         ties = _count_below(ordered, np.nextafter(observed + tolerance, np.inf)) - below
         found["outside"] = self._outside(ordered, part)
+        # Other programs round their output to as few as six digits.
+        found["is_copy"] = (ordered[:, 0] == ordered[:, -1]) & np.isclose(median, observed, rtol=1e-5, atol=0)
         zeros = np.count_nonzero(ordered == 0, axis=1)
         mean = ordered.mean(axis=1)
         # The observation counts too, so that it is scaled exactly as each replicate is.
@@ -120,9 +123,7 @@ def survey(
     """Also completes the evidence with the residuals in `needed`. Raises if any replicate failed."""
     fixed: dict[Source, Value] = {}
     residuals, pointwise = {}, {}
-    parameters = sum(
-        evidence.draws.fields[name].size for name, each in suite.variables.items() if each.block == "parameters"
-    )
+    parameters = sum(each.size for name, each in evidence.draws.fields.items() if block_of(suite, name) == "parameters")
     for position, (name, outcome) in enumerate(suite.outcomes.items()):
         field, kind = evidence.replicates[name], evidence.kinds.get(name)
         if Source("residuals", name) in needed or (Source("misses", name) in needed and kind == "continuous"):
@@ -138,7 +139,7 @@ def survey(
             [suite.seed, 2, position],
         )
         pieces = list(chain(*workers.map(task, field.slabs(), f"Reading {name}", small=True)))
-        refuse_failed(outcome, np.any([piece.pop("failed") for piece in pieces], axis=0), evidence)
+        refuse_failed(suite, outcome, np.any([piece.pop("failed") for piece in pieces], axis=0), evidence)
         if kind is None or outcome.observed is None:
             continue
         columns = {"observed": outcome.values, **joined(pieces, field.shape)}

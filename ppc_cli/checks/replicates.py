@@ -13,9 +13,11 @@ from ppc_cli.errors import FitError, InputError, located
 from ppc_cli.expr import Array, Block, Term, evaluate_draws
 from ppc_cli.plan.assemble import refuse_other_shape
 from ppc_cli.plan.suite import Outcome, Suite
+from ppc_cli.result import Pointwise
 from ppc_cli.workers import Workers
 
 _SMALLEST_SENTINEL = -999
+_LARGEST_RATE = 2**30  # of Stan's generators of counts
 
 
 def open_evidence(suite: Suite, draws: Draws, workers: Workers, folder: Path) -> Evidence:
@@ -72,7 +74,7 @@ def failed_draws(replicates: Array, outcome: Outcome, is_int: bool) -> Array:
     return failed
 
 
-def refuse_failed(outcome: Outcome, failed: Array, evidence: Evidence) -> None:
+def refuse_failed(suite: Suite, outcome: Outcome, failed: Array, evidence: Evidence) -> None:
     if not failed.any():
         return
     values = evidence.replicates[outcome.name].draw(int(np.argmax(failed)))
@@ -80,6 +82,31 @@ def refuse_failed(outcome: Outcome, failed: Array, evidence: Evidence) -> None:
     reason = "".join(f"\n    {message}" for message in evidence.draws.messages)
     raise FitError(
         f"in {int(failed.sum()):,} of {len(failed):,} draws, the replicate `{outcome.replicate.text}` failed: it is "
-        f"{symptom}. These are often the most extreme draws, so no p-values were computed. Assign every element, "
-        f"and tighten the priors that let a parameter run away.{' Stan says:' if reason else ''}{reason}"
+        f"{symptom}. These are often the most extreme draws, so no p-values were computed. "
+        f"{_remedy(suite, outcome)}{' Stan says:' if reason else ''}{reason}"
     )
+
+
+def _remedy(suite: Suite, outcome: Outcome) -> str:
+    is_count = outcome.observed is not None and outcome.kind() == "count" and outcome.values.min() >= 0
+    if is_count and (largest := outcome.values.max()) > _LARGEST_RATE / 100:
+        return (
+            f"Stan cannot draw a count whose mean is above {_LARGEST_RATE:,}, and the data reach {largest:,.0f}. "
+            "Counts this large are as good as continuous: model their logarithm, as with the `linear` model."
+        )
+    if suite.is_library:
+        return (
+            "The data leave some rows' means almost unbounded. Look for an extreme value of a predictor or an "
+            "offset, and for levels with very few rows; or use fewer predictors."
+        )
+    return "Assign every element, and tighten the priors that let a parameter run away."
+
+
+def refuse_copies(suite: Suite, pointwise: Mapping[str, Pointwise]) -> None:
+    for name, each in pointwise.items():
+        if each.columns["is_copy"].all():
+            raise InputError(
+                f"{suite.outcomes[name].place}: every replicate of `{name}` equals the data, so no check of it could "
+                "fail. Either the inputs leave it no other value, as zero trials do, or "
+                f"`{suite.outcomes[name].replicate.text}` is a copy where it should be a random draw."
+            )

@@ -24,6 +24,10 @@ _PAUSE = 0.003  # seconds; the pipe holds several times what CmdStan writes in o
 _WIDE = 300
 
 
+class EarlyFailureError(FitError):
+    """Stan stopped before it wrote a header: in the data, or in transformed data."""
+
+
 class _Log:
     """What CmdStan prints: its progress, and its complaints."""
 
@@ -93,7 +97,8 @@ class Chains:
             if status == 0:
                 stream.finish()
         if status or stream.rows != self.kept:
-            raise FitError(f"chain {chain + 1} failed. Stan says:\n{log.reason}")
+            kind = FitError if stream.width else EarlyFailureError
+            raise kind(f"chain {chain + 1} failed. Stan says:\n{log.reason}")
         return {"shapes": stream.shapes, "tuning": stream.tuning, "messages": list(log.exceptions)}
 
     def _pump(self, chain: int, output: int, stream: CsvStream, console: int, log: _Log) -> None:

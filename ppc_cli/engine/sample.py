@@ -12,10 +12,21 @@ import numpy as np
 
 from ppc_cli import cache, progress
 from ppc_cli.engine.build import Build
-from ppc_cli.engine.chain import Chains
+from ppc_cli.engine.chain import Chains, EarlyFailureError
 from ppc_cli.engine.store import Draws
 from ppc_cli.errors import FitError
 from ppc_cli.workers import Workers
+
+_ALL_DIGITS = 17
+# Stan refuses a value of these types that rounding has moved off its constraint. They are reserved words.
+_JOINTLY_CONSTRAINED = re.compile(
+    r"\b(simplex|unit_vector|sum_to_zero_(vector|matrix)|(positive_)?ordered|(row|column)_stochastic_matrix"
+    r"|cholesky_factor_corr|corr_matrix|cov_matrix)\b"
+)
+
+
+class RejectedDataError(FitError):
+    """The program's own `reject` refused the data, before any sampling. The text is the program's."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +61,7 @@ def digits_for(inputs: Mapping[str, Any]) -> int:
                 low, middle, high = np.quantile(column, [0.1, 0.5, 0.9], method="nearest").tolist()
                 spread = (high - low) or float(column.max()) - float(column.min()) or 1
                 extra = max(extra, np.nan_to_num(np.log10(max(abs(middle) / spread, 1))))
-    return min(10 + int(extra), 17)
+    return min(10 + int(extra), _ALL_DIGITS)
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,12 @@ class Fit:
     data: Mapping[str, str]  # each input as JSON
     digits: int
     settings: Settings
+    is_exact: bool = False  # draws will start other chains, so rounding must not put one on a bound
+
+    @property
+    def written_digits(self) -> int:
+        """All of them cost a quarter more time, so they are kept only where a draw needs them to go back to Stan."""
+        return _ALL_DIGITS if self.is_exact or _JOINTLY_CONSTRAINED.search(self.build.program.text) else self.digits
 
     @property
     def data_file(self) -> str:
@@ -66,7 +83,8 @@ class Fit:
 
     @property
     def key(self) -> str:
-        return cache.digest(self.build.key, self.data_file.encode(), self.digits, replace(self.settings, timeout=None))
+        settings = replace(self.settings, timeout=None)
+        return cache.digest(self.build.key, self.data_file.encode(), self.written_digits, settings)
 
     @contextmanager
     def draws(self, workers: Workers, *, again: bool = False, title: str = "") -> Iterator[Draws]:
@@ -76,11 +94,11 @@ class Fit:
                 if title:
                     progress.say(f"Sampling {title}: {chains} × {settings.kept:,} draws")
                 command = self._command(executable, work)
-                task = Chains(command, self.digits, chains, settings.kept, settings.timeout, work, folder).run
+                task = Chains(command, self.written_digits, chains, settings.kept, settings.timeout, work, folder).run
                 try:
                     reports = workers.map(task, range(chains), title and f"Sampling {title}")
                 except FitError as error:
-                    raise FitError(self._with_statements(str(error))) from None
+                    raise self._explained(error) from None
             messages = dict.fromkeys(message for report in reports for message in report["messages"])
             (folder / "fit.json").write_text(json.dumps(reports[0] | {"messages": list(messages)[:3]}))
 
@@ -109,6 +127,12 @@ class Fit:
             (work / "metric.json").write_text(stan_json({"inv_metric": settings.tuning["metric"]}))
             command += ["metric_file=metric.json", f"stepsize={settings.tuning['step_size']}"]
         return command
+
+    def _explained(self, error: FitError) -> FitError:
+        message = self._with_statements(str(error))
+        if isinstance(error, EarlyFailureError) and (found := re.search(r"(\S.*) \(at `reject\(", message)):
+            return RejectedDataError(f"{self.build.program.name} refuses these data: {found[1]}")
+        return FitError(message)
 
     def _with_statements(self, message: str) -> str:
         """Stan's line numbers count lines of our reformatted copy, so show the lines themselves."""

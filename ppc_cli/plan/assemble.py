@@ -48,6 +48,8 @@ def plan_suite(
         alpha=config.file.alpha,
         gate=model.gate,
         max_treedepth=None if model.fit else model.sampler.max_treedepth,
+        blocks={each.name: each.block for each in program.declarations} if program else {},
+        is_library=model.model is not None and not model.model.endswith(".stan"),
     )
     return suite, names
 

@@ -100,3 +100,5 @@ class Suite:
     alpha: float
     gate: bool
     max_treedepth: int | None
+    blocks: Mapping[str, str]  # each declared name's block; unlike `variables`, it has tuples and complex numbers
+    is_library: bool  # the user did not write the program, so advice must not need Stan

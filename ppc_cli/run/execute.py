@@ -1,8 +1,10 @@
 """Job → Result."""
 
 import platform
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,9 +14,9 @@ from ppc_cli import __version__, cache, progress
 from ppc_cli.charts.model import chart_model
 from ppc_cli.checks.comparison import Comparison
 from ppc_cli.checks.examine import examine
-from ppc_cli.engine.sample import Fit
+from ppc_cli.engine.sample import Fit, RejectedDataError
 from ppc_cli.engine.toolchain import toolchain
-from ppc_cli.errors import located
+from ppc_cli.errors import InputError, located
 from ppc_cli.plan.python_function import PythonFunction
 from ppc_cli.plan.suite import Check, Suite
 from ppc_cli.result import ModelResult, Result
@@ -74,7 +76,11 @@ def _run_model(model: ModelJob, title: str, options: Options, workers: Workers, 
 def _first_fit(title: str, options: Options, workers: Workers, model: ModelJob) -> _FirstFit:
     written_in_python = [check for check in model.suite.checks if isinstance(check.statistic, PythonFunction)]
     workers.map(partial(_rehearse, model.suite), written_in_python)
-    with model.fit.draws(workers, again=options.refit, title=title) as draws, cache.scratch() as folder:
+    with (
+        _refusals_as_bad_input(model.suite),
+        model.fit.draws(workers, again=options.refit, title=title) as draws,
+        cache.scratch() as folder,
+    ):
         progress.say(f"Checking {title}: fit {model.fit.key}", progress.VERBOSE)
         found = examine(model.name, model.suite, draws, workers, folder, options.plots)
         charts = chart_model(model.suite, found, workers) if options.plots else ()
@@ -87,6 +93,21 @@ def _first_fit(title: str, options: Options, workers: Workers, model: ModelJob) 
                 refits = calibration.prepare(model.fit, model.suite, found, model.calibrate, options.refit)
     result = replace(found.result, charts=charts, notes=(*notes, *found.result.notes), provenance=provenance)
     return _FirstFit(result, found.comparisons, refits)
+
+
+@contextmanager
+def _refusals_as_bad_input(suite: Suite) -> Iterator[None]:
+    """A library model rejects only data that it cannot estimate. It knows the predictors by number alone."""
+    try:
+        yield
+    except RejectedDataError as error:
+        if not suite.is_library:
+            raise
+        message = str(error)
+        column = re.search(r"column (\d+) of X", message)
+        if column and (names := suite.labels.get("beta")):
+            message = message.replace(column[0], f"{column[0]} (`{names[int(column[1]) - 1]}`)")
+        raise InputError(f"{message}. Check the config's `inputs`, and the rows that it selects.") from None
 
 
 def _rehearse(suite: Suite, check: Check) -> None:

@@ -186,7 +186,7 @@ def _new_fit(config: Config, draft: Draft, inputs: Mapping[str, Input]) -> Fit:
     settings = Settings(**sampler.model_dump(exclude={"inits", "optimize"}), inits=inits)
     raw = {name: each.raw for name, each in inputs.items()}
     data = {name: stan_json(value) for name, value in raw.items()}
-    return Fit(Build(draft.program, sampler.optimize), data, digits_for(raw), settings)
+    return Fit(Build(draft.program, sampler.optimize), data, digits_for(raw), settings, bool(config.file.calibrate))
 
 
 def _inits(given: Any, draft: Draft, folder: Path) -> float | str | None:

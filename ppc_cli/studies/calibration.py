@@ -10,6 +10,7 @@ from ppc_cli.checks.examine import Examination, p_values_only
 from ppc_cli.checks.verdict import judge
 from ppc_cli.config import Calibrate
 from ppc_cli.data.binding import Input
+from ppc_cli.engine.composites import is_misread_by_stan, values_at
 from ppc_cli.engine.sample import Fit, stan_json
 from ppc_cli.errors import FitError, InputError, counted, listing
 from ppc_cli.expr import Array, Term
@@ -18,13 +19,12 @@ from ppc_cli.plan.outcomes import aliases_of
 from ppc_cli.plan.suite import Outcome, Suite
 from ppc_cli.result import Kind, ModelResult
 from ppc_cli.stats.calibration import CALIBRATED_SHARE, calibrate
-from ppc_cli.workers import Workers
+from ppc_cli.studies.refit import MOST_DIVERGENT, divergent_share, refit
 
 # The start is a draw from the refit's own posterior only if the replicate was drawn given all parameters.
 # These few iterations serve replicates that were not, such as those for new groups.
 _SETTLING = 25
 _MOST_FAILED = 0.1
-_MOST_DIVERGENT = 0.05
 
 
 def admit(suite: Suite, inputs: Mapping[str, Input], is_new_fit: bool) -> list[str]:
@@ -65,9 +65,9 @@ def admit(suite: Suite, inputs: Mapping[str, Input], is_new_fit: bool) -> list[s
         if any(aliases_of(part) & aliases for part in each.term.walk())
     ]
     advice = "That suits trials and lagged responses; compute summaries of an outcome in `transformed data`."
-    return [f"Refits keep the observed value of {listing(derived)}, though made from an outcome. {advice}"] * bool(
-        derived
-    )
+    if not derived:
+        return []
+    return [f"Refits keep the observed value of {listing(derived)}, though made from an outcome. {advice}"]
 
 
 def _is_real(outcome: Outcome, suite: Suite) -> bool:
@@ -90,10 +90,11 @@ class Refitter:
     fit: Fit
     suite: Suite
     kinds: Mapping[str, Kind]
+    full_warmup: int
     again: bool
 
-    def __call__(self, start: Start) -> tuple[Sequence[Array], int] | str:
-        """Each check's p-values and the number of divergences, or why the refit failed."""
+    def __call__(self, start: Start) -> tuple[Sequence[Array], float] | str:
+        """Each check's p-values and the share of divergences, or why the refit failed."""
         outcomes, data = dict(self.suite.outcomes), dict(self.fit.data)
         for name, values in start.outcomes.items():
             outcome = outcomes[name]
@@ -106,12 +107,10 @@ class Refitter:
         suite = replace(self.suite, outcomes=outcomes, seed=start.seed)
         try:
             with (
-                replace(self.fit, data=data, settings=settings).draws(Workers(), again=self.again) as draws,
+                refit(replace(self.fit, data=data, settings=settings), self.full_warmup, self.again) as draws,
                 cache.scratch() as folder,
             ):
-                divergent = draws.fields.get("divergent__")
-                divergences = int(divergent.draws(range(draws.count)).sum()) if divergent else 0
-                return p_values_only(suite, self.kinds, draws, folder), divergences
+                return p_values_only(suite, self.kinds, draws, folder), divergent_share(draws)
         except FitError as error:
             return str(error)
 
@@ -122,21 +121,19 @@ def prepare(
     evidence = found.evidence
     if options.refits > evidence.draws.count:
         raise InputError(f"{options.refits:,} refits need as many draws, but there are {evidence.draws.count:,}.")
-    parameters = {
-        name: evidence.draws.fields[name] for name, each in suite.variables.items() if each.block == "parameters"
-    }
+    parameters = {name for name, block in suite.blocks.items() if block == "parameters"}
     starts = []
     for draw in next(iter(evidence.replicates.values())).spaced(options.refits):
         outcomes = {name: np.array(evidence.replicates[name].draw(draw)) for name in evidence.kinds}
         for name, values in outcomes.items():
             _refuse_out_of_bounds(suite.outcomes[name], values)
-        inits = stan_json({name: field.draw(draw) for name, field in parameters.items()})
+        inits = stan_json(values_at(evidence.draws.fields, parameters, draw))
         starts.append(Start(int(np.random.default_rng([suite.seed, 3, draw]).integers(2**31)), outcomes, inits))
-    settings = replace(
-        fit.settings, chains=1, warmup=_SETTLING, draws=options.draws, thin=1, tuning=evidence.draws.tuning
-    )
+    warmup = fit.settings.warmup if any(map(is_misread_by_stan, evidence.draws.fields)) else _SETTLING
+    settings = replace(fit.settings, chains=1, warmup=warmup, draws=options.draws, thin=1, tuning=evidence.draws.tuning)
     light = replace(suite, checks=found.checks, quantities=(), plots=())
-    return Refitter(replace(fit, settings=settings), light, evidence.kinds, again), starts
+    short = replace(fit, settings=settings, is_exact=False)
+    return Refitter(short, light, evidence.kinds, fit.settings.warmup, again), starts
 
 
 def _refuse_out_of_bounds(outcome: Outcome, values: Array) -> None:
@@ -151,12 +148,21 @@ def _refuse_out_of_bounds(outcome: Outcome, values: Array) -> None:
 
 
 def conclude(
-    result: ModelResult, refitter: Refitter, comparisons: Sequence, refits: Sequence[tuple[Sequence[Array], int] | str]
+    result: ModelResult,
+    refitter: Refitter,
+    comparisons: Sequence,
+    refits: Sequence[tuple[Sequence[Array], float] | str],
 ) -> ModelResult:
     failures = [each for each in refits if isinstance(each, str)]
     finished = [each for each in refits if not isinstance(each, str)]
     if len(failures) > _MOST_FAILED * len(refits):
         raise FitError(f"{len(failures):,} of {len(refits):,} calibration refits failed. In the first, {failures[0]}")
+    if (divergent := sum(each for _, each in finished) / len(finished)) > MOST_DIVERGENT:
+        problem = (
+            f"{share(divergent)} of the refits' transitions diverged, so the p-values are not calibrated. "
+            "Raise `sampler.adapt_delta`, or remove `calibrate`."
+        )
+        return replace(result, health=replace(result.health, problems=(*result.health.problems, problem)))
     draws = refitter.fit.settings.draws
     real = [each.result.columns for each in comparisons]
     calibrated = [
@@ -166,11 +172,6 @@ def conclude(
     notes = []
     if failures:
         notes.append(f"{counted(len(failures), 'refit')} failed, and did not count. In the first, {failures[0]}")
-    if (divergent := sum(count for _, count in finished) / len(finished) / draws) > _MOST_DIVERGENT:
-        notes.append(
-            f"{share(divergent)} of the refits' transitions diverged, so `p_calibrated` is rough. "
-            "Raise `sampler.adapt_delta`."
-        )
     if 2 / (len(finished) + 1) > CALIBRATED_SHARE * refitter.suite.alpha:
         notes.append(f"{len(finished)} refits are too few for calibration to reach alpha. Raise `calibrate.refits`.")
     return replace(

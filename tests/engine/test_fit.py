@@ -164,3 +164,20 @@ def test_a_containers_quota_limits_the_cores(project, files):
     for name, text in {"cpu/cpu.cfs_period_us": "100000", "own": "0::/job/step\n", **files}.items():
         project.write(name, text)
     assert available_cores(project.path, project.path / "own") == 1
+
+
+def test_replicates_that_fail_in_a_stuck_chain_are_reported_with_its_r_hat(project, rng):
+    y_rep = rng.poisson(3, (400, 4)).astype(float)
+    y_rep[200:, 0] = np.nan
+    fit = {"chain": np.repeat([1, 2], 200), "theta": rng.normal(np.repeat([0, 30], 200))}
+    done = project.compare([1, 2, 3, 4], y_rep, ["max"], fit=fit)
+    assert done.status == 3
+    assert re.search(r"R-hat is 1\.\d+ for theta.*in 200 of 400 draws", done.stderr, re.DOTALL)
+
+
+@pytest.mark.parametrize("digits", [17, 6])
+def test_replicates_that_copy_the_data_are_refused(project, rng, digits):
+    y = rng.normal(size=20)
+    done = project.compare(y, np.tile([float(f"{each:.{digits}g}") for each in y], (200, 1)))
+    assert done.status == 2
+    assert "every replicate of `y` equals the data" in done.stderr

@@ -259,3 +259,32 @@ def test_a_rate_that_overflows_is_a_failed_replicate(project):
     done = run(project, "poisson", {"y": [2_000_000_000, 2_000_010_000]}, X="cbind()")
     assert done.status == 3
     assert "replicate" in done.stderr
+
+
+def test_counts_beyond_stans_generator_get_advice_that_needs_no_stan(project):
+    done = run(project, "poisson", {"y": [1_200_000_000, 1_200_010_000]}, X="cbind()")
+    assert "the data reach 1,200,010,000" in done.stderr
+    assert "`linear`" in done.stderr
+    assert "priors" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("inputs", "message"),
+    [
+        ({"X": "cbind(x, w, x + w)"}, "column 3 of X (`x + w`) is collinear"),
+        ({"X": "cbind(x)", "y": "0 * x + 5"}, "y is 5 in every row"),
+    ],
+)
+def test_data_that_a_library_model_refuses_are_bad_input_in_the_users_terms(project, inputs, message):
+    project.write("data.csv", {"x": [1, 2, 3, 4, 5, 7], "w": [3, 1, 4, 1, 5, 9], "v": [2, 7, 1, 8, 2, 8]})
+    done = project.run({"data": "data.csv", "model": "linear", "inputs": {"y": "v"} | inputs})
+    assert done.status == 2
+    assert message in done.stderr
+    assert not any(word in done.stderr for word in ("reject", "chain 1", "Stan says"))
+
+
+def test_zero_trials_in_every_row_are_refused(project):
+    project.write("data.csv", {"y": [0] * 6, "trials": [0] * 6, "x": [1, 2, 3, 4, 5, 7]})
+    done = project.run({"data": "data.csv", "model": "binomial", "inputs": {"X": "cbind(x)"}})
+    assert done.status == 2
+    assert "every replicate of `y` equals the data" in done.stderr
