@@ -74,15 +74,16 @@ OneOrMore = Annotated[
 
 
 class Data(Section):
-    path: str = _key("A CSV file, relative to the config; `-` is standard input.", ...)
+    path: str = _key("A CSV, Excel, Parquet, Stata or .rds file, relative to the config; `-` is standard input.", ...)
     where: Expression | None = _key("A condition: only the rows that meet it are used.")
     missing: Literal["error", "drop"] = _key("What to do with rows that lack a value that feeds an input.", "error")
+    sheet: Expression | None = _key("The name of a workbook's sheet. By default, the first that is not empty.")
     sep: str | None = _key("The separator, such as `;` or `tab`. Detected by default.")
     decimal: Literal[".", ","] | None = _key("The decimal mark. Detected by default.")
     encoding: str | None = _key("Such as `utf-8` or `latin-2`. UTF-8, UTF-16 and cp1252 are detected.")
-    dates: Literal["day-first", "month-first"] | None = _key("How to read a date such as 01/02/2024.")
+    dates: Literal["day-first", "month-first", "year-first"] | None = _key("How to read a date such as 01/02/2024.")
     labels: Literal["check", "exact", "merge"] = _key(
-        "Labels that differ only in case or spacing: refuse them, keep them apart, or merge them.", "check"
+        "Labels that are nearly the same, or one number: refuse them, keep them apart, or merge them.", "check"
     )
 
 

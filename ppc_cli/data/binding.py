@@ -209,6 +209,9 @@ class Binder:
         if declaration.type == "int":
             is_whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < 2**31)
             refuse(~is_whole, f"but `{declaration.text}` needs whole numbers below 2^31. Correct it, or use round().")
+            if declaration.lower == "1" and value.spellings is not None and (code := value.spellings.clash(numbers)):
+                remedy = "Use index() with `labels: exact` under `data` to keep them apart, or set `labels: merge`."
+                raise value.spellings.refusal(code, remedy)
         for text, is_outside in ((declaration.lower, np.less), (declaration.upper, np.greater)):
             bound = self._scalars.value(text)
             if bound is not None and bound.shape in ((), value.shape):
@@ -217,6 +220,7 @@ class Binder:
                 refuse(
                     is_outside(numbers, bound.numbers[0]), f"outside the bounds of `{declaration.text}`{shown}.{hint}"
                 )
+        value = replace(value, spellings=None)  # from here on they are Stan's numbers
         return replace(given, value=value, raw=np.asarray(numbers, dtype=int if declaration.type == "int" else float))
 
     def _fit_shape(self, declaration: Declaration, value: Value) -> Value:

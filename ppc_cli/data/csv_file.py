@@ -1,11 +1,15 @@
-"""Text → a header and rows of cells, for CSV files as people save them."""
+"""Text → a header and rows of cells, for CSV files as people save them.
+
+pandas.read_csv() is not used: it fills a short row with missing values, gives no line numbers, and importing it
+would add a fifth to a small run.
+"""
 
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import islice
 
 from ppc_cli.errors import InputError, counted
@@ -13,7 +17,7 @@ from ppc_cli.errors import InputError, counted
 SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 100
 # For a file of one column, whose commas are decimal marks.
-_NO_SEPARATOR = "\x1f"
+NO_SEPARATOR = "\x1f"
 
 csv.field_size_limit(1 << 30)
 
@@ -22,8 +26,10 @@ csv.field_size_limit(1 << 30)
 class Grid:
     header: list[str]
     columns: list[tuple[str, ...]]
-    lines: list[int]  # where each row ends in the file
+    lines: list[int] | None  # where each row ends, in a file that has lines
     separator: str
+    level_orders: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # of factors, by position
+    may_have_units: bool = False  # in the first row
 
 
 def read_grid(text: str, in_use: Collection[str], separator: str | None = None) -> Grid:
@@ -37,10 +43,13 @@ def read_grid(text: str, in_use: Collection[str], separator: str | None = None) 
     if "\0" in text or not "".join(lines[:_HEADER_WITHIN]).strip():
         raise InputError("the file is empty, or is not text. Save it as CSV, with a header and rows of data.")
     wanted = {name.casefold() for name in in_use}
+    if separator == " ":
+        # Or the mark of NumPy's header would be a column.
+        lines[:_HEADER_WITHIN] = [re.sub(r"^# +", "#", line) for line in lines[:_HEADER_WITHIN]]
     separator = separator or _choose_separator(lines, wanted)
     _, first = _find_header(lines, separator, wanted)
     if len(next(_reader(lines[first:], separator))) == 1:
-        separator = _NO_SEPARATOR
+        separator = NO_SEPARATOR
     return _read_rows(lines, first, separator)
 
 
@@ -71,15 +80,28 @@ def _find_header(lines: list[str], separator: str, wanted: set[str]) -> tuple[in
         cells = [cell.strip().casefold() for cell in next(_reader(top[number : number + 5], separator))]
         if not any(cells):
             continue
-        is_plain = not line.lstrip('"').startswith("#")
+        is_plain = not line.lstrip('"').startswith("#") or _heads_numbers(top[number : number + 2], separator)
         # One cell short allows for R's column of row names.
         is_full = sum(map(bool, cells)) >= max(usual - 1, min(usual, 2))
-        named = len(wanted.intersection(cells))
+        named = len(wanted.intersection([*cells, without_comment_mark(cells[0])]))
         best = max(best, (named, is_plain, is_full or bool(named), -number))
         # Below a whole header come data, whose labels may spell names too.
         if named and is_plain and is_full:
             break
     return max(best[0], 0), -best[3]
+
+
+def without_comment_mark(name: str) -> str:
+    """NumPy writes its header as a comment: `# y,g`."""
+    return name.lstrip("#").strip() or name
+
+
+def _heads_numbers(pair: list[str], separator: str) -> bool:
+    """Whether a comment is as wide as the next line, and that line is all numbers and so no header."""
+    rows = list(_reader(pair, separator))
+    if len(rows) < 2 or not 0 < _width(rows[0]) == _width(rows[1]):
+        return False
+    return all(re.fullmatch(r"[-+]?[\d.,]+(e[-+]?\d+)?|nan|", cell.strip(), re.IGNORECASE) for cell in rows[1])
 
 
 def _width(row: list[str]) -> int:

@@ -9,10 +9,12 @@ import numpy as np
 
 from ppc_cli.config import Data
 from ppc_cli.data.cells import Cells, sole_decimal_mark
-from ppc_cli.data.csv_file import Grid, read_grid
-from ppc_cli.errors import InputError, located
+from ppc_cli.data.csv_file import Grid, read_grid, without_comment_mark
+from ppc_cli.data.formats import FORMATS, is_workbook, read_format
+from ppc_cli.data.units import split_units
+from ppc_cli.errors import InputError, listing, located
 from ppc_cli.expr import Array, Value
-from ppc_cli.files import decode
+from ppc_cli.files import decode, format_of
 
 
 class Table:
@@ -22,18 +24,31 @@ class Table:
         self.notes = notes
         self.before_drop: Table | None = None  # with the rows that `missing: drop` took
         self._header = [unicodedata.normalize("NFC", name) for name in grid.header]
+        if self._header and without_comment_mark(self._header[0]) not in self._header:
+            self._header[0] = without_comment_mark(self._header[0])
         self.names = dict.fromkeys(name for name in self._header if name)
         self._values: dict[str, Value] = {}
 
     @classmethod
     def read(cls, raw: bytes, source: str, options: Data, in_use: Collection[str]) -> "Table":
+        notes: list[str] = []
+        suffix = format_of(source)
         with located(source):
-            text, encoding = decode(raw, options.encoding)
-            grid = read_grid(text, in_use, options.sep)
-        notes = []
-        if "1252" in encoding and not options.encoding:
-            notes.append(f"{source} is not UTF-8, and was read as cp1252. If labels look wrong, set `encoding`.")
-        return cls(grid, source, options, np.arange(len(grid.lines)), notes)
+            if options.sheet is not None and not is_workbook(suffix):
+                raise InputError("only a workbook has sheets. Remove `sheet`.")
+            if suffix in FORMATS:
+                grid = read_format(raw, suffix, options, in_use, notes)
+            else:
+                text, encoding = decode(raw, options.encoding)
+                grid = read_grid(text, in_use, options.sep)
+                if "1252" in encoding and not options.encoding:
+                    notes.append(
+                        f"{source} is not UTF-8, and was read as cp1252. If labels look wrong, set `encoding`."
+                    )
+        body, units = split_units(grid)
+        if units and grid.lines:
+            notes.append(f"Line {grid.lines[0]} of {source} holds units ({listing(units)}), and was skipped.")
+        return cls(body, source, options, np.arange(len(body.columns[0])), notes)
 
     @classmethod
     def empty(cls) -> "Table":
@@ -46,7 +61,9 @@ class Table:
         return Table(self._grid, self.source, self._options, self.rows[mask] - 1, self.notes)
 
     def by_case(self, name: str) -> str | None:
-        """The one column that matches apart from letter case."""
+        """The one column that matches apart from letter case, or from the # that starts a header."""
+        if self._header and name == self._grid.header[0]:
+            return self._header[0] or None
         matches = [column for column in self.names if column.casefold() == name.casefold()]
         return matches[0] if len(matches) == 1 else None
 
@@ -58,7 +75,10 @@ class Table:
             self.notes.append(note)
 
     def row_place(self, row: int) -> str:
-        return f"{self.source}, row {row} (line {self._grid.lines[row - 1]})"
+        if self._grid.lines is None:
+            return f"{self.source}, row {row}"
+        doubt = ", which looks like a row of units to remove" if row == 1 and self._grid.may_have_units else ""
+        return f"{self.source}, row {row} (line {self._grid.lines[row - 1]}{doubt})"
 
     def place(self, name: str, position: int) -> str:
         return f"{self.row_place(self.rows[position])}, column `{name}`"
@@ -74,12 +94,14 @@ class Table:
             column = self._grid.columns[positions[0]]
             kept = column if len(self) == len(column) else [column[row - 1] for row in self.rows.tolist()]
             self._values[name] = Cells(
-                list(map(str.strip, kept)),
-                self.rows,
-                lambda position: self.place(name, position),
-                self._options,
-                self._grid.separator,
-                lambda: self._decimal_mark,
+                cells=list(map(str.strip, kept)),
+                rows=self.rows,
+                place=lambda position: self.place(name, position),
+                title=f"{self.source}, column `{name}`",
+                options=self._options,
+                separator=self._grid.separator,
+                file_decimal=lambda: self._decimal_mark,
+                level_order=self._grid.level_orders.get(positions[0], ()),
             ).value()
         return self._values[name]
 

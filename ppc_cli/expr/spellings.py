@@ -1,5 +1,6 @@
 """How a file spells a column of numbers. As labels, plots 1.1 and 1.10 are two, although they are one number."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -37,12 +38,22 @@ class Spellings(Mapping[float, str]):
         numbers = dict(zip(self._packed.split("\n"), self._numbers.tolist()))
         rivals: dict[float, str] = {}
         for cell, number in numbers.items():
-            if number == number and cell != self[number] and _as_code(cell, number) != _as_code(self[number], number):
+            if (
+                not math.isnan(number)
+                and cell != self[number]
+                and _as_code(cell, number) != _as_code(self[number], number)
+            ):
                 rivals.setdefault(number, cell)
         return rivals
 
+    @property
+    def has_rivals(self) -> bool:
+        return bool(self._rivals)
+
     def clash(self, numbers: NDArray[Any]) -> float | None:
         """The first of these numbers that is spelt in two ways."""
+        if not self._rivals:
+            return None
         found = numbers[np.isin(numbers, list(self._rivals))]
         return float(found[0]) if len(found) else None
 

@@ -1,6 +1,7 @@
 """Text → a tree. Operators become calls of functions named by their symbols."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -153,6 +154,7 @@ def _parser() -> Lark:
 
 
 def parse(text: str) -> Node:
+    text = unicodedata.normalize("NFC", text)  # as the data are
     try:
         return _parser().parse(text)  # type: ignore[return-value]
     except UnexpectedInput as error:

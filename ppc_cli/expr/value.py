@@ -38,6 +38,8 @@ class Value:
     is_date: bool = False
     spellings: Spellings | None = None  # for a column of numbers that may be codes
     why_text: str = ""  # for a column: the cell that keeps it from being numbers
+    why_unsorted: str = ""  # for text whose order is not that of its letters
+    level_order: tuple[str, ...] = ()  # for a factor
 
     @classmethod
     def of(cls, content: ArrayLike, **traits: Any) -> "Value":
@@ -88,6 +90,23 @@ class Value:
             return None
         return np.isnan(self.data)
 
+    @property
+    def sortable(self) -> Array:
+        if self.why_unsorted:
+            raise InputError(self.why_unsorted)
+        return self.data
+
+    def as_labels(self) -> "Value":
+        """This value, for a function that groups by it. Two spellings of one number must not merge unseen."""
+        if self.spellings is None or (number := self.spellings.clash(self.data)) is None:
+            return self
+        if not self.spellings.exact:
+            remedy = "Under `data`, set `labels` to `exact` to keep them apart, or to `merge`."
+            raise self.spellings.refusal(number, remedy)
+        if (cells := self.spellings.cells(self.data, self.rows)) is None:
+            raise self.spellings.refusal(number, "Here they cannot be kept apart. Start the codes with a letter.")
+        return Value(cells, rows=self.rows)
+
     def with_data(self, data: Array, rows: Array | None = None) -> "Value":
         """Other entries of the same sort."""
         return replace(self, data=data, rows=rows)
@@ -107,11 +126,16 @@ class Value:
 
     def spell(self, entry: Any) -> str:
         """One entry as the user wrote it."""
-        if self.is_text:
+        if isinstance(entry, str):
             return str(entry)
         if self.labels is not None and float(entry) in self.labels:
             return self.labels[float(entry)]
         return str(bool(entry)).upper() if self.logical else f"{float(entry):.15g}"
+
+
+def clashing_spellings(*parts: Value) -> Spellings | None:
+    """For a value that is made of these parts, and may yet be used as labels."""
+    return next((part.spellings for part in parts if part.spellings is not None and part.spellings.has_rivals), None)
 
 
 def flatten(data: Array) -> Array:

@@ -31,6 +31,10 @@ SAVED = {
     "a title": "Survey of sites, 2024\n\n" + CLEAN,
     "a padded title": "Survey;;\n;;\n" + EUROPEAN,
     "comments": "# y is the outcome, site a label\n# y,site\n" + CLEAN,
+    "NumPy's header": "# " + CLEAN,
+    "NumPy's header below a comment": "# Sites, 2024\n#" + CLEAN,
+    "a row of units": CLEAN.replace("ok\n", "ok\nmg/L,,\n"),
+    "units in brackets": EUROPEAN.replace("ok\n", "ok\n[furlongs];[name];[-]\n"),
     "empty rows": CLEAN.replace("\n-2", "\n\n,,\n-2") + ",,\n\n",
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "write.csv's row names": "\n".join(f'"{i or ""}",{row}' for i, row in enumerate(ROWS)),
@@ -70,6 +74,21 @@ def test_spellings_of_a_missing_number(spelling):
     np.testing.assert_array_equal(column(f"y,ok\n1,1\n{spelling},1\n").numbers[0], [1, np.nan])
 
 
+def test_a_row_of_units_is_announced_and_not_counted():
+    table = read(SAVED["a row of units"])
+    assert table.notes == ["Line 2 of d.csv holds units (mg/L), and was skipped."]
+    assert table.row_place(1) == "d.csv, row 1 (line 3)"
+
+
+def test_numpys_header_is_found_without_a_name_to_go_by():
+    assert list(read("# a,b\n1,2\n3,4\n").names) == ["a", "b"]
+
+
+def test_a_name_that_starts_with_a_hash_is_still_found():
+    assert column("# eggs,y\n3,1\n", "# eggs").numbers[0].tolist() == [3]
+    assert column("#y,y\n3,1\n").numbers[0].tolist() == [1]
+
+
 def test_one_column():
     assert column("y\n1,5\n2\n").numbers[0].tolist() == [1.5, 2]
     np.testing.assert_array_equal(column("y\n1\n\n2\n\n").numbers[0], [1, np.nan, 2])
@@ -103,7 +122,7 @@ def test_any_moment_is_read_back_as_it_was_written(form, rng):
     assert found.numbers[0] * 1440 == pytest.approx(minutes, abs=1e-3)
 
 
-@pytest.mark.parametrize("label", ["Mar-24", "March 2024", "1-Mar", "SEPT2", "31-Feb-24", "12mayo24", "May"])
+@pytest.mark.parametrize("label", ["Mar-24", "March 2024", "1-Mar", "SEPT2", "31-Feb-24", "12mayo24", "10.1.2", "May"])
 def test_what_names_no_single_day_stays_a_label(label):
     assert column(f"y,ok\n{label},1\n").data[0].tolist() == [label]
 
@@ -118,6 +137,13 @@ def test_what_names_no_single_day_stays_a_label(label):
         ("y,ok,y\n1,1,1\n", ["`y` in columns 1 and 3"]),
         ('y,ok\n"1,234",1\n', ["row 1", "1234 or 1.234", "`decimal`"]),
         ("y;ok\n1.234;1\n", ["row 1", "`decimal`"]),
+        ("y\tok\n950\t1\n1.200\t1\n2.000\t1\n", ["row 2", "1200 or 1.200", "`decimal`"]),
+        ("y|ok\n1.200|1\n2.000|1\n", ["row 1", "`decimal`"]),
+        ("y\n950\n1.234\n", ["row 2", "`decimal`"]),
+        ("y,ok\n950,1\n1.200,1\n", ["row 2", "`decimal`"]),
+        ('y,ok\n1.234,"0,5"\n', ["row 1", "`decimal`"]),
+        ("y,ok\nfurlongs,\n1,1\n2,1\n", ["row 1 (line 2", "row of units"]),
+        ("y,site\nm,a\n1,a\n2,b\n", ["row 1", '"m" is not a number']),
         ("y,ok\n01/02/2024,1\n", ["row 1", "`dates`"]),
         ("y,ok\nNorth,1\nnorth,1\n", ["row 2", "row 1", "`labels`"]),
         ("y,ok\nNew York,1\nNew  York,1\n", ["row 2", "`labels`"]),
@@ -140,6 +166,13 @@ def test_what_is_wrong_or_ambiguous_is_refused_with_its_place(content, parts):
         ('y,ok\n"1,234",1\n', {"decimal": "."}, [1234]),
         ('y,ok\n"1,234",1\n', {"decimal": ","}, [1.234]),
         ("y;ok\n1,234;0,5\n", {}, [1.234]),
+        ("y\tok\n950\t1\n1.200\t1\n", {"decimal": ","}, [950, 1200]),
+        ("y\tok\n950\t0.5\n1.200\t1\n", {}, [950, 1.2]),
+        ("y\tok\n0.950\t1\n1.200\t1\n", {}, [0.95, 1.2]),
+        ("y,ok\n1.200,1\n2.000,1\n", {}, [1.2, 2]),
+        ("y,ok\n2,1\n1.234,1\n", {}, [2, 1.234]),
+        ("# y ok\n1 2\n", {"sep": "space"}, [1]),
+        ("# y\n1\n", {}, [1]),
         ("y,ok\n02/01/1970,1\n", {"dates": "day-first"}, [1]),
         ("y,ok\nNorth,1\nnorth,1\n", {"labels": "merge"}, ["North", "North"]),
         ("y,ok\nNorth,1\nnorth,1\nNA,1\n", {"labels": "exact"}, ["North", "north", "NA"]),

@@ -6,7 +6,7 @@ import numpy as np
 
 from ppc_cli.expr.functions import operators
 from ppc_cli.expr.registry import Numbers, Raw, Shared, Whole, function
-from ppc_cli.expr.value import Array, Value, truth
+from ppc_cli.expr.value import Array, Value, clashing_spellings, truth
 
 elementwise = partial(function, "Elementwise", keeps_rows=True)
 
@@ -63,8 +63,18 @@ def normal_cdf(x: Numbers) -> Array:
 
 @elementwise()
 def round_(x: Numbers, digits: Whole = 0) -> Array:
-    """x rounded to `digits` decimals (0). Halves go to the even neighbour, as in R."""
-    return np.round(x, digits)
+    """x rounded to `digits` decimals (0). As in R, the nearer neighbour wins, and in a tie the even one."""
+    if digits == 0:
+        return np.rint(x)
+    if digits < -308:
+        return np.where(np.isfinite(x), 0, x)
+    # Scaling alone, as np.round() does, makes a tie of 0.15, which is stored as a little less.
+    size, scale = np.abs(x), np.float64(10) ** digits
+    steps = np.floor(size * scale)
+    below, above = steps / scale, np.ceil(size * scale) / scale
+    goes_down = (size - below < above - size) | ((size - below == above - size) & (steps % 2 == 0))
+    has_no_such_digit = digits + (np.frexp(x)[1] - 0.5) * np.log10(2) > 15
+    return np.where(has_no_such_digit | ~np.isfinite(above), x, np.copysign(np.where(goes_down, below, above), x))
 
 
 @elementwise()
@@ -92,14 +102,14 @@ def ifelse(condition: Raw, yes: Raw, no: Raw) -> Value:
     data = np.where(operators.is_true(condition), *(side.data if is_text else side.numbers for side in (yes, no)))
     if condition.missing is not None:
         data = np.where(condition.missing, "" if is_text else np.nan, data)
-    return Value(data, logical=yes.logical and no.logical)
+    return Value(data, logical=yes.logical and no.logical, spellings=clashing_spellings(yes, no))
 
 
 @function(operators.KIND, "%in%", keeps_rows=True)
 @elementwise()
 def isin(x: Raw, values: Shared) -> Value:
     """Whether x is one of `values`, as in isin(year, c(2006, 2007)). Also written x %in% values."""
-    return truth(np.isin(*operators.comparable(x, values)), x.missing)
+    return truth(np.isin(*operators.matchable(x, values)), x.missing)
 
 
 @elementwise()

@@ -21,20 +21,21 @@ columnwise = partial(builder, keeps_rows=True, on_all_rows=True)
 
 @columnwise()
 def index(x: Raw, levels: Shared = None) -> Value:  # type: ignore[assignment]
-    """Numbers the sorted levels from 1: numbers by value, text by code point. `levels` sets the order."""
+    """Numbers the sorted levels from 1: numbers by value, text by code point, a factor in its own order.
+    `levels` sets the order."""
     entries = x.shared().with_data(x.shared().data.reshape(1, -1), x.rows if len(x.shape) == 1 else None)
     found = levels_of(entries)
     names = [x.spell(level) for level in found.values]
     codes = found.codes
     if levels is not None:
-        present, wanted = comparable(x.with_data(found.values[None]), levels)
+        present, wanted = comparable(x.with_data(found.values[None]), levels.as_labels())
         position = {level: i for i, level in enumerate(wanted[0].tolist())}
         if len(position) < levels.size:
             raise InputError("a level is listed twice.")
         if absent := [name for name, level in zip(names, present[0].tolist()) if level not in position]:
             raise InputError(f"the levels lack {listing(absent)}. List every value that occurs.")
         codes = np.array([position[level] for level in present[0].tolist()], dtype=int)[codes]
-        names = [levels.spell(level) for level in complete(levels)]
+        names = [levels.spell(level) for level in complete(levels.as_labels())]
     labels = {float(code): name for code, name in enumerate(names, 1)}
     return Value.of(codes.reshape(x.shape) + 1, labels=labels, levels=len(names))
 

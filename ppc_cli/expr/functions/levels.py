@@ -1,7 +1,7 @@
 """Grouping by the distinct values of a vector."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from typing import TypeVar
 from weakref import WeakKeyDictionary
@@ -32,7 +32,7 @@ def once_per_value(compute: Callable[..., T]) -> Callable[..., T]:
 
 @dataclass(frozen=True)
 class Levels:
-    values: Array  # sorted
+    values: Array  # sorted, or in a factor's order
     codes: Array  # each entry's level, from 0
     counts: Array
     order: Array  # positions, level by level
@@ -63,7 +63,12 @@ def complete(vector: Value) -> Array:
 
 @once_per_value
 def levels_of(vector: Value) -> Levels:
-    return Levels.of(complete(vector))
+    found = Levels.of(complete(vector.as_labels()))
+    if not vector.level_order:
+        return found
+    position = {level: i for i, level in enumerate(vector.level_order)}
+    ranks = np.array([position[level] for level in found.values.tolist()], dtype=int)
+    return replace(Levels.of(ranks[found.codes]), values=found.values[np.argsort(ranks)])
 
 
 def coordinates(*axes: Value) -> Array:

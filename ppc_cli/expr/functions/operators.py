@@ -22,9 +22,28 @@ def _arithmetic(apply: Callable[[Array, Array], Array]) -> Callable[..., Array]:
 
 def _comparison(apply: Callable[[Array, Array], Array]) -> Callable[..., Value]:
     def code(left: Raw, right: Raw) -> Value:
-        return truth(apply(*comparable(left, right)), left.missing, right.missing)
+        sides = matchable(left, right) if apply in (np.equal, np.not_equal) else _rankable(left, right)
+        return truth(apply(*sides), left.missing, right.missing)
 
     return code
+
+
+def _rankable(left: Value, right: Value) -> tuple[Array, Array]:
+    return (left.sortable, right.sortable) if left.is_text and right.is_text else comparable(left, right)
+
+
+def matchable(left: Value, right: Value) -> tuple[Array, Array]:
+    """As comparable(), for a test of equality. Where a number has two spellings, only text can pick one."""
+    for codes, other in ((left, right), (right, left)):
+        if codes.spellings is None or not codes.spellings.has_rivals:
+            continue
+        if other.is_text:
+            if (cells := codes.spellings.cells(codes.data, codes.rows)) is not None:
+                return (cells, other.data) if codes is left else (other.data, cells)
+        elif (number := codes.spellings.clash(np.intersect1d(codes.data, other.data))) is not None:
+            remedy = "Compare with one of them in quotes, or under `data` set `labels` to `merge`."
+            raise codes.spellings.refusal(number, remedy)
+    return comparable(left, right)
 
 
 def comparable(left: Value, right: Value) -> tuple[Array, Array]:
@@ -35,7 +54,7 @@ def comparable(left: Value, right: Value) -> tuple[Array, Array]:
     if not number.is_date:
         raise InputError(text.why_text or "it compares text with a number. Drop the quotes, or add them.")
     try:
-        days = text.data.astype("datetime64[s]").astype(float) / 86400
+        days = text.data.astype("datetime64[us]").astype(float) / 86_400e6
     except ValueError:
         raise InputError('a date is compared with text that is no date. Write it as "2024-01-31".') from None
     return (days, right.data) if left.is_text else (left.data, days)

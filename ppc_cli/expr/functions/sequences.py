@@ -9,7 +9,7 @@ from ppc_cli.expr.functions.operators import comparable
 from ppc_cli.expr.functions.subscripts import select
 from ppc_cli.expr.functions.summaries import centred, inner
 from ppc_cli.expr.registry import Raw, Series, Vector, Whole, as_vector, function, recycle
-from ppc_cli.expr.value import Array, Value, flatten, truth
+from ppc_cli.expr.value import Array, Value, clashing_spellings, flatten, truth
 
 sequence = partial(function, "Sequences")
 
@@ -36,12 +36,14 @@ def c(first: Raw, *more: Raw) -> Value:
     parts = (first, *more)
     if all(part.is_text for part in parts):
         return Value(join([flatten(part.data) for part in parts]))
-    return Value(join([part.flat for part in parts]), logical=all(part.logical for part in parts))
+    logical = all(part.logical for part in parts)
+    return Value(join([part.flat for part in parts]), logical=logical, spellings=clashing_spellings(*parts))
 
 
 @sequence()
 def unique(x: Raw) -> Value:
     """The distinct values, in order of first appearance."""
+    x = x.as_labels()
     entries = flatten(x.data)
     order = np.argsort(entries, axis=1, kind="stable")
     ordered = np.take_along_axis(entries, order, axis=1)
@@ -55,13 +57,13 @@ def unique(x: Raw) -> Value:
 @sequence()
 def sort(x: Raw) -> Value:
     """The values in increasing order, with missing numbers last."""
-    return x.with_data(np.sort(flatten(x.data), axis=1) if x.is_text else x.sorted)
+    return x.with_data(np.sort(flatten(x.sortable), axis=1) if x.is_text else x.sorted)
 
 
 @sequence()
 def order(x: Series) -> Array:
     """The positions that sort x, so that y[order(date)] is y in order of time. Ties keep their order."""
-    return np.argsort(x.data, axis=1, kind="stable") + 1
+    return np.argsort(x.sortable, axis=1, kind="stable") + 1
 
 
 @sequence()
@@ -87,12 +89,14 @@ def cumsum(x: Vector) -> Array:
 @sequence()
 def switches(x: Series) -> Array:
     """The number of times that a value differs from the one before it."""
+    x = x.as_labels()
     return _unless_missing(np.count_nonzero(x.data[:, 1:] != x.data[:, :-1], axis=1), x)
 
 
 @sequence()
 def longest_run(x: Series, value: Raw = None) -> Array:  # type: ignore[assignment]
     """The length of the longest stretch of equal values; with `value`, of that value only."""
+    x = x.as_labels()
     position = np.arange(x.size)
     starts = np.zeros(x.data.shape, int)
     starts[:, 1:] = np.where(x.data[:, 1:] != x.data[:, :-1], position[1:], 0)
