@@ -1,15 +1,22 @@
 # Each target works alone: it makes .venv and installs what it needs. `ppc` fetches CmdStan itself.
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv/lowest
+TESTS ?= --numprocesses auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo test lint bench bench-features bench-library bench-errors
+.PHONY: demo test test-lowest lint bench bench-features bench-library bench-errors
 
 demo: .venv/installed
 	$(BIN)/ppc run configs/whitethroat.yaml
 
 test: lint
 	$(BIN)/ppc setup
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+	$(BIN)/pytest $(TESTS)
+
+# An old matplotlib calls names that today's pyparsing deprecates, and the tests treat warnings as errors.
+test-lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/ppc setup
+	$(LOWEST)/bin/pytest -W ignore::pyparsing.PyparsingDeprecationWarning $(TESTS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -38,3 +45,9 @@ $(BIN)/python:
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@ .venv/installed
+
+# From scratch each time, since an installed version that meets a lowered minimum would stay.
+$(LOWEST)/installed: .venv/installed-dev
+	$(PYTHON) -m venv --clear --without-pip $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[dev]'
+	touch $@

@@ -81,3 +81,7 @@ def test_the_python_check_runs(project, rng):
     project.write("my_checks.py", *blocks("checks", "python"))
     checks = yaml.safe_load(blocks("checks")[-1])["discrepancies"]
     assert project.compare([0, 0, 0, 4], 1 + rng.poisson(1, (200, 4)), checks).check("gini").observed == 0.75
+
+
+def test_the_page_on_clusters_asks_for_ppc_on_the_scheduler():
+    assert re.search(r"Install the same `ppc`[^.]*scheduler", page("ci"))
