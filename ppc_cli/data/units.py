@@ -22,6 +22,8 @@ def split_units(grid: Grid) -> tuple[Grid, list[str]]:
     """The grid without its row of units, and the units. A row that only might be one stays, and is marked."""
     if grid.lines is None or len(grid.lines) < 2:
         return grid, []
+    if len(grid.columns) > 1 and {column[0].strip() for column in grid.columns} <= {"", "-"}:
+        return _below_first_row(grid), ["-"]  # no column has a unit
     words = []
     for column in grid.columns:
         top = column[0].strip()
@@ -38,7 +40,11 @@ def split_units(grid: Grid) -> tuple[Grid, list[str]]:
     # Beside a label of its own, a lone "m" or "(none)" could be an observation's code for a missing value.
     if not all(map(_UNIT.fullmatch, tops if len(words) == 1 else words)):
         return replace(grid, may_have_units=True), []
-    return replace(grid, columns=[column[1:] for column in grid.columns], lines=grid.lines[1:]), words
+    return _below_first_row(grid), words
+
+
+def _below_first_row(grid: Grid) -> Grid:
+    return replace(grid, columns=[column[1:] for column in grid.columns], lines=grid.lines and grid.lines[1:])
 
 
 def _holds_numbers(cells: Sequence[str]) -> bool:

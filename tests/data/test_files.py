@@ -34,6 +34,7 @@ SAVED = {
     "NumPy's header": "# " + CLEAN,
     "NumPy's header below a comment": "# Sites, 2024\n#" + CLEAN,
     "a row of units": CLEAN.replace("ok\n", "ok\nmg/L,,\n"),
+    "a dash for no unit": CLEAN.replace("ok\n", "ok\n-,,-\n"),
     "units in brackets": EUROPEAN.replace("ok\n", "ok\n[furlongs];[name];[-]\n"),
     "empty rows": CLEAN.replace("\n-2", "\n\n,,\n-2") + ",,\n\n",
     "trailing separators": CLEAN.replace("\n", ",,\n"),
