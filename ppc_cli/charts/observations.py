@@ -1,6 +1,7 @@
 """Figures of each observation against its own replicates."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from ppc_cli.chart import Band, Chart, Dots, Histogram, Lines, Mark, Panel, Ranges, Rule
 from ppc_cli.charts.axes import bulk, outside_note, padded
@@ -8,7 +9,6 @@ from ppc_cli.charts.subject import Subject
 from ppc_cli.expr import Array
 from ppc_cli.stats import curves
 from ppc_cli.stats.pit import ecdf_band, ecdf_grid
-from ppc_cli.stats.ranks import normal_quantiles
 
 _MOST_INTERVALS = 300
 _MOST_DOTS = 5000
@@ -67,7 +67,7 @@ def residuals(subject: Subject) -> Chart:
         subject, "Predicted mean", np.nan_to_num(subject.column("rep_mean"), posinf=0, neginf=0)
     )
     edge = 0.5 / (subject.replicates.count + 1)
-    scores = normal_quantiles(subject.pointwise.best_pit.ravel().clip(edge, 1 - edge))
+    scores = ndtri(subject.pointwise.best_pit.ravel().clip(edge, 1 - edge))
     panels = []
     for _, part in subject.parts():
         at, means, counts = curves.binned_means(x[part], scores[part])

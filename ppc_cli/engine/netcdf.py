@@ -1,5 +1,6 @@
 """Fits in ArviZ's NetCDF layout, read and written a block of draws at a time."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ppc_cli.engine.netcdf_axes import Stored, variables_in
 from ppc_cli.engine.store import Field, blocks, chain_file
 from ppc_cli.errors import InputError
 from ppc_cli.expr.value import Array, flatten
@@ -40,25 +42,41 @@ def _opened(path: Path) -> Iterator[Any]:
         yield file
 
 
-def _numeric(file: Any, group: str) -> dict[str, Any]:
-    variables = file.groups[group].variables.items() if group in file.groups else ()
-    return {
-        name: each for name, each in variables if name not in each.dimensions and np.dtype(each.dtype).kind in "biuf"
-    }
+def _data(file: Any) -> dict[str, Stored]:
+    observed = variables_in(file, "observed_data")
+    constants = {name: each.like(observed.values()) for name, each in variables_in(file, "constant_data").items()}
+    return constants | observed
 
 
-def _drawn(file: Any) -> dict[str, Any]:
-    """Under the names that CmdStan would give them."""
-    found = _numeric(file, "posterior")
-    for name, variable in _numeric(file, "posterior_predictive").items():
-        is_observed = name in _numeric(file, "observed_data") or not name.endswith("_rep")
-        found[f"{name}_rep" if is_observed else name] = variable
-    if len(log_lik := list(_numeric(file, "log_likelihood").values())) == 1:
-        found["log_lik"] = log_lik[0]
-    if "diverging" in (stats := _numeric(file, "sample_stats")):
+def _sampled(file: Any, group: str) -> dict[str, Stored]:
+    variables = variables_in(file, group)
+    found = {name: each for name, each in variables.items() if "draw" in each.dimensions}
+    if variables and not found:
+        raise InputError(
+            f"the group `{group}` has no dimension `draw`. Save the fit with `chain` and `draw` apart, not stacked."
+        )
+    return found
+
+
+def _drawn(file: Any) -> dict[str, Stored]:
+    """Under the names that CmdStan would give them, with their axes in the order of the observed data's."""
+    observed = variables_in(file, "observed_data")
+
+    def aligned(name: str, variable: Stored) -> Stored:
+        own = [observed[name]] if name in observed else []
+        return variable.like([*own, *observed.values()])
+
+    found = {name: aligned(name.removesuffix("_rep"), each) for name, each in _sampled(file, "posterior").items()}
+    for name, variable in _sampled(file, "posterior_predictive").items():
+        outcome = name if name in observed else name.removesuffix("_rep")
+        if outcome in observed:
+            variable.refuse_other_labels(outcome, observed[outcome])
+        found[f"{outcome}_rep"] = aligned(outcome, variable)
+    if len(log_lik := _sampled(file, "log_likelihood")) == 1:
+        found["log_lik"] = aligned(*log_lik.popitem())
+    if "diverging" in (stats := variables_in(file, "sample_stats")):
         found["divergent__"] = stats["diverging"]
-    found = {name: each for name, each in found.items() if each.dimensions[:2] == ("chain", "draw")}
-    if len({each.shape[:2] for each in found.values()}) != 1:
+    if len({(each.chains, each.draws) for each in found.values()}) != 1:
         raise InputError("it must have `posterior` or `posterior_predictive` groups, with the same chains and draws.")
     return found
 
@@ -66,25 +84,25 @@ def _drawn(file: Any) -> dict[str, Any]:
 def describe(path: Path) -> tuple[dict[str, tuple[int, ...]], dict[str, Any]]:
     """Each variable's shape, and the data that the file holds."""
     with _opened(path) as file:
-        data = _numeric(file, "constant_data") | _numeric(file, "observed_data")
         return (
-            {name: each.shape[2:] for name, each in _drawn(file).items()},
-            {name: np.asarray(each[...], dtype=float).tolist() for name, each in data.items()},
+            {name: each.shape for name, each in _drawn(file).items()},
+            {name: each.read().tolist() for name, each in _data(file).items()},
         )
 
 
 def read(path: Path, folder: Path) -> dict[str, Any]:
     with _opened(path) as file:
         variables = _drawn(file)
-        chains, each = next(iter(variables.values())).shape[:2]
-        width = sum(int(np.prod(variable.shape[2:])) for variable in variables.values())
-        for chain in range(chains):
+        first = next(iter(variables.values()))
+        width = sum(math.prod(variable.shape) for variable in variables.values())
+        for chain in range(first.chains):
             with chain_file(folder, chain).open("wb") as output:
                 # Compressed files are slow to read in small pieces.
-                for block in blocks(each, width, 1 << 22):
-                    parts = [flatten(variable[chain, block.start : block.stop]) for variable in variables.values()]
-                    output.write(np.hstack(parts, dtype=float).tobytes())
-        return {"shapes": {name: each.shape[2:] for name, each in variables.items()}, "chains": chains, "each": each}
+                for block in blocks(first.draws, width, 1 << 22):
+                    parts = [flatten(variable.read(chain, block)) for variable in variables.values()]
+                    output.write(np.hstack(parts).tobytes())
+        shapes = {name: each.shape for name, each in variables.items()}
+        return {"shapes": shapes, "chains": first.chains, "each": first.draws}
 
 
 def write(path: Path, chains: int, groups: Mapping[str, Mapping[str, tuple[Field | Array, type]]]) -> None:

@@ -1,6 +1,7 @@
 """CmdStan's CSV output → the binary store, as it arrives."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import IO, Any
 
@@ -11,18 +12,15 @@ from ppc_cli.engine.store import layout
 from ppc_cli.expr.value import Array
 
 UNASSIGNED_INT = -(2**31)
-_BATCH_BYTES = 1 << 19
-
-
-def header_names(line: bytes) -> list[str]:
-    # A name such as M[1,2] holds a comma, and not every writer quotes it.
-    return re.split(r",(?![\d, ]*\])", line.decode("utf-8-sig", "replace").strip().replace('"', ""))
 
 
 class CsvStream:
-    def __init__(self, target: IO[bytes], *, from_elsewhere: bool = False) -> None:
+    """Not by cmdstanpy, which waits for the whole file and then holds every draw in memory."""
+
+    batch_bytes = 1 << 19
+
+    def __init__(self, target: IO[bytes]) -> None:
         self.target = target
-        self._from_elsewhere = from_elsewhere
         self.shapes: dict[str, tuple[int, ...]] = {}
         self.comments: list[str] = []
         self.rows = 0
@@ -32,10 +30,15 @@ class CsvStream:
         self._json: Any = simdjson.Parser()
         self.width = 0
 
+    def start(self, names: Sequence[str]) -> None:
+        self.shapes, order = layout(names)
+        self.width = len(order)
+        self._order = None if (order == np.arange(self.width)).all() else order
+
     def feed(self, chunk: bytes) -> None:
         self._pending.append(chunk)
         self._pending_bytes += len(chunk)
-        if (self._pending_bytes >= _BATCH_BYTES or not self.width) and b"\n" in chunk:
+        if (self._pending_bytes >= self.batch_bytes or not self.width) and b"\n" in chunk:
             *lines, rest = b"".join(self._pending).split(b"\n")
             self._pending, self._pending_bytes = [rest], len(rest)
             self._take(lines)
@@ -51,11 +54,9 @@ class CsvStream:
             elif not line or line.isspace():
                 continue
             elif self.width:
-                rows.append(line.replace(b"NA", b"nan").replace(b'"', b"") if self._from_elsewhere else line)
+                rows.append(line)
             else:
-                self.shapes, order = layout(header_names(line))
-                self.width = len(order)
-                self._order = None if (order == np.arange(self.width)).all() else order
+                self.start(line.decode().strip().split(","))
         if rows:
             values = self._numbers(rows)
             if values.shape[1] != self.width:

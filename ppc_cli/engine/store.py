@@ -163,29 +163,41 @@ def chain_file(folder: Path, chain: int) -> Path:
 
 
 def layout(names: Sequence[str]) -> tuple[dict[str, tuple[int, ...]], Array]:
-    """From columns such as `M.2.1` or `M[2,1]`: each variable's shape, and the columns in the store's order."""
+    """From columns such as `M.2.1` or `M[2,1]`: each variable's shape, and the columns in the store's order.
+
+    A column that is no entry of a whole array, such as `z.1.real` or a lone `beta[2]`, keeps its own name.
+    """
     columns: dict[str, list[int]] = {}
-    subscripts: dict[str, list[str]] = {}
+    subscripts: dict[str, list[tuple[int, ...]]] = {}
     pattern = re.compile(r"([^.\[]+)(?:\.([\d.]+)|\[([\d, ]+)\])")
     for column, text in enumerate(names):
         name, written = (found[1], found[2] or found[3]) if (found := pattern.fullmatch(text)) else (text, "")
         columns.setdefault(name, []).append(column)
-        subscripts.setdefault(name, []).append(written)
-    shapes, order = {}, []
-    for name, written_all in subscripts.items():
-        try:
-            numbers = np.array(re.findall(r"\d+", " ".join(written_all)), dtype=int)
-            index = numbers.reshape(len(written_all), len(numbers) // len(written_all))
-            index -= index.min(axis=0)
-            shape = tuple((index.max(axis=0) + 1).tolist())
-            position = np.ravel_multi_index(tuple(index.T), shape, order="F") if shape else np.zeros(1, int)
-            if not len(written_all) == len(np.unique(position)) == math.prod(shape):
-                raise ValueError
-        except (ValueError, OverflowError):
-            raise InputError(f"some columns of `{name}` are repeated or absent. Export all of them, once.") from None
-        shapes[name] = shape
-        order.append(np.array(columns[name])[np.argsort(position)])
-    return shapes, np.concatenate(order)
+        subscripts.setdefault(name, []).append(tuple(map(int, re.findall(r"\d+", written))))
+    # Files from Python count from 0. The replicates tell, or else the longest variable.
+    telling = max(subscripts, key=lambda name: (name.endswith("_rep"), len(subscripts[name])))
+    base = 0 if any(0 in index for index in subscripts[telling]) else 1
+    shapes: dict[str, tuple[int, ...]] = {}
+    order: list[int] = []
+    for name, indices in subscripts.items():
+        shape = _whole_shape(indices, base)
+        if len(set(indices)) < len(indices) or (shape is None and (name.endswith("_rep") or name == "log_lik")):
+            raise InputError(f"some columns of `{name}` are repeated or absent. Export all of them, once.")
+        if shape is None:
+            shapes |= {names[column]: () for column in columns[name]}
+            order += columns[name]
+        else:
+            shapes[name] = shape
+            order += [column for _, column in sorted(zip((index[::-1] for index in indices), columns[name]))]
+    return shapes, np.array(order)
+
+
+def _whole_shape(indices: Sequence[tuple[int, ...]], base: int) -> tuple[int, ...] | None:
+    """The shape of the array that distinct indices fill, if they fill one."""
+    if len(set(map(len, indices))) > 1 or any(min(axis) != base for axis in zip(*indices)):
+        return None
+    shape = tuple(max(axis) - base + 1 for axis in zip(*indices))
+    return shape if math.prod(shape) == len(indices) else None
 
 
 def element_names(name: str, shape: tuple[int, ...]) -> list[str]:

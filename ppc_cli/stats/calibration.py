@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from ppc_cli.expr.registry import Tail
 from ppc_cli.expr.value import Array
 from ppc_cli.stats.adjust import Extremity, extremity
 from ppc_cli.stats.pvalues import Stack
-from ppc_cli.stats.ranks import normal_quantiles
 
 # Of alpha. The rest goes to the plain p-value, which resolves gross misses that the refits cannot.
 CALIBRATED_SHARE = 0.8
@@ -37,7 +37,7 @@ def calibrate(p_value: Array, mcse: Array, refits: Array, draws: int, tail: Tail
     carried = (position(p_value + 2 * mcse) - position(p_value - 2 * mcse)) / 4
     error = np.sqrt(calibrated * (1 - calibrated) / defined + carried**2)
     # Negated, so that a large statistic is a large value, as `tail` expects.
-    scores = -normal_quantiles((draws * np.column_stack([p_value, refits]) + 0.5) / (draws + 1))
+    scores = -ndtri((draws * np.column_stack([p_value, refits]) + 0.5) / (draws + 1))
     return Calibrated(calibrated, error, extremity(Stack.of(scores), usable, tail))
 
 

@@ -4,6 +4,7 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp
 
 from ppc_cli.expr.value import Array
 from ppc_cli.stats.health import ess_mean
@@ -37,14 +38,9 @@ def psis_loo(log_lik: Array, chains: int) -> Loo:
             except ValueError:
                 # The largest weights are all equal, so there is no tail to smooth.
                 log_weights[i] = -row
-    log_weights -= _log_sum_exp(log_weights)[:, None]
-    elpd = _log_sum_exp(log_weights + log_lik)
+    log_weights -= logsumexp(log_weights, axis=1, keepdims=True)
+    elpd = logsumexp(log_weights + log_lik, axis=1)
     return Loo(np.exp(log_weights), elpd, peak + np.log(likelihood.mean(axis=1)) - elpd, pareto_k)
-
-
-def _log_sum_exp(rows: Array) -> Array:
-    peak = rows.max(axis=1)
-    return peak + np.log(np.exp(rows - peak[:, None]).sum(axis=1))
 
 
 def total_with_error(pointwise: Array) -> tuple[float, float]:

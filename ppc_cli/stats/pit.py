@@ -3,9 +3,10 @@
 from functools import lru_cache
 
 import numpy as np
+from scipy.special import bdtr, ndtri
 
 from ppc_cli.expr.value import Array
-from ppc_cli.stats.ranks import normal_quantiles, tie_runs, unsort
+from ppc_cli.stats.ranks import tie_runs, unsort
 
 _BAND_SIMULATIONS = 2000
 
@@ -28,22 +29,12 @@ def quantile_residuals(stacked: Array, first_pit: Array, rng: np.random.Generato
 
 @lru_cache(4)
 def _rank_scores(count: int) -> Array:
-    return normal_quantiles((np.arange(count) + 0.5) / count)
+    return ndtri((np.arange(count) + 0.5) / count)
 
 
 def ecdf_grid(count: int) -> Array:
     points = min(max(count, 2), 100)
     return np.arange(1, points) / points
-
-
-def _binomial_cdfs(count: int, grid: Array, successes: Array) -> Array:
-    """P(X ≤ k) for each grid point's run of k, which must cover all but a negligible share of the mass."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        step = np.log((count - successes + 1) / successes) + np.log(grid / (1 - grid))[:, None]
-    step[:, 0] = 0
-    log_mass = np.cumsum(np.where(successes <= count, step, -np.inf), axis=1)
-    cumulative = np.cumsum(np.exp(log_mass - log_mass.max(axis=1, keepdims=True)), axis=1)
-    return cumulative / cumulative[:, -1:]
 
 
 @lru_cache(64)
@@ -53,7 +44,8 @@ def ecdf_band(count: int, level: float = 0.95) -> tuple[Array, Array]:
     grid = ecdf_grid(count)
     reach = int(4 * np.sqrt(count)) + 10
     first = np.maximum(np.round(count * grid).astype(int) - reach, 0)
-    cdfs = _binomial_cdfs(count, grid, first[:, None] + np.arange(2 * reach + 1))
+    # The binomial distribution function, over a run of counts that holds all but a negligible share of the mass.
+    cdfs = bdtr(np.minimum(first[:, None] + np.arange(2 * reach + 1), count), count, grid[:, None])
     cells = np.diff(grid, prepend=0, append=1)
     simulated = np.random.default_rng(count).multinomial(count, cells, _BAND_SIMULATIONS).cumsum(axis=1)
     offsets, points = simulated[:, :-1] - first, np.arange(len(grid))

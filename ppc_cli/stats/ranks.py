@@ -1,9 +1,9 @@
 """Ranks with ties, along the last axis of a matrix."""
 
 from functools import lru_cache
-from statistics import NormalDist
 
 import numpy as np
+from scipy.special import ndtri
 
 from ppc_cli.expr.value import Array
 
@@ -30,15 +30,10 @@ def unsort(ordered: Array, order: Array) -> Array:
     return result
 
 
-def normal_quantiles(probabilities: Array) -> Array:
-    """Φ⁻¹ of a short vector. Importing SciPy for this would cost more than a small job's checks."""
-    return np.array(list(map(NormalDist().inv_cdf, probabilities.ravel()))).reshape(probabilities.shape)
-
-
 @lru_cache(8)
 def _blom_scores(count: int) -> Array:
     """The normal scores of the ranks 1, 1.5, 2, ..., count."""
-    return normal_quantiles((np.arange(2, 2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
+    return ndtri((np.arange(2, 2 * count + 1) / 2 - 3 / 8) / (count + 1 / 4))
 
 
 def normal_scores(rows: Array) -> Array:
