@@ -1,4 +1,7 @@
-"""Running one chain, with its output parsed from a pipe while it runs."""
+"""Running one chain, with its output parsed from a pipe while it runs.
+
+cmdstanpy's sample() holds every draw in memory, and leaves chains running after a signal.
+"""
 
 import fcntl
 import os

@@ -89,7 +89,8 @@ def variables_in(file: Any, name: str) -> dict[str, Stored]:
     """A group's numeric variables. A complex one gives two, named as CmdStan would."""
     if name not in file.groups:
         return {}
-    group, found = file.groups[name], {}
+    group = file.groups[name]
+    found: dict[str, Stored] = {}
     for key, variable in group.variables.items():
         kind = np.dtype(variable.dtype).kind
         if key in variable.dimensions or key in _SAMPLING or kind not in "biufc":

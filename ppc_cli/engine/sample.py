@@ -48,6 +48,7 @@ class Settings:
 
 
 def stan_json(values: Any) -> str:
+    """cmdstanpy writes JSON only to a file, and a job holds contents."""
     return json.dumps(values, default=lambda array: array.tolist())
 
 

@@ -20,6 +20,7 @@ def bandwidth(values: Array) -> float:
 
 def density(values: Array, edges: Array, width: float, floor: bool, ceiling: bool) -> Array:
     """A Gaussian kernel density at the middle of equal bins, reflected at the ends that are bounds."""
+    # Binned, since scipy.stats.gaussian_kde takes 0.1 s for each replicate of 18,000 values, and cannot reflect.
     step, bins = edges[1] - edges[0], len(edges) - 1
     scale = max(width / step, 1)
     reach = min(int(4 * scale) + 1, bins)
@@ -37,6 +38,7 @@ def density(values: Array, edges: Array, width: float, floor: bool, ceiling: boo
 
 def kaplan_meier(times: Array, is_event: Array, grid: Array) -> Array:
     """The product-limit estimate of survival. It is unknown after the last time, unless it has reached 0."""
+    # scipy.stats has one, but takes 0.7 s to import.
     distinct, codes, counts = np.unique(times, return_inverse=True, return_counts=True)
     at_risk = np.cumsum(counts[::-1])[::-1]
     survival = np.append(1, np.cumprod(1 - np.bincount(codes, is_event) / at_risk))
