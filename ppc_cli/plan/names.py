@@ -76,6 +76,11 @@ class FitNames(DataNames):
             return self.outcome(next(iter(self.outcomes.values())))
         if name in self.data.undeclared:
             return undeclared_field(name, self.data)
+        if parts := [each for each in self.variables if each.startswith((f"{name}[", f"{name}."))]:
+            raise InputError(
+                f"the fit has only part of `{name}`, or has it under labels. Export the whole array, or name one "
+                f"column with its backticks, as in `{parts[0]}`."
+            )
         return super().fall_back(name)
 
     def form(self, form: str, argument: Node) -> Term:

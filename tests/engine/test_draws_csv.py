@@ -112,7 +112,7 @@ def test_part_of_an_array_keeps_its_numbers(project, table, kept):
     expected = {f"beta[{each}]": table.mu.mean() + each for each in kept}
     assert means(check(project, text)) == pytest.approx(expected)
     assert means(check(project, quantities={"b": f"`beta[{kept[1]}]`"}))["b"] == pytest.approx(max(expected.values()))
-    with pytest.raises(InputError, match="beta"):
+    with pytest.raises(InputError, match="only part of `beta`"):
         check(project, quantities={"b": "beta[2]"})
 
 
