@@ -46,7 +46,10 @@ def mark(chart, kind, role=None, panel=0):
     ids=["continuous", "counts as reals", "a point mass", "constant", "all zero", "binary", "categorical"],
 )
 def test_the_kind_follows_the_values(charts, rng, draw, kinds):
-    assert set(charts(draw(rng, 100), draw(rng, (200, 100)))) == {"max", "pit_ecdf-y", *(f"{kind}-y" for kind in kinds)}
+    y, y_rep = draw(rng, 100), draw(rng, (200, 100))
+    if (y_rep == y).all():
+        y_rep[0, 0] += 1  # replicates that all equal the data are refused
+    assert set(charts(y, y_rep)) == {"max", "pit_ecdf-y", *(f"{kind}-y" for kind in kinds)}
 
 
 def test_a_density_keeps_to_the_bounds(charts, rng):
