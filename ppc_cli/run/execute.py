@@ -106,7 +106,7 @@ def _refusals_as_bad_input(suite: Suite) -> Iterator[None]:
         message = str(error)
         column = re.search(r"column (\d+) of X", message)
         if column and (names := suite.labels.get("beta")):
-            message = message.replace(column[0], f"{column[0]} (`{names[int(column[1]) - 1]}`)")
+            message += f". That column is `{names[int(column[1]) - 1]}`"
         raise InputError(f"{message}. Check the config's `inputs`, and the rows that it selects.") from None
 
 

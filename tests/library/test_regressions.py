@@ -271,7 +271,7 @@ def test_counts_beyond_stans_generator_get_advice_that_needs_no_stan(project):
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [
-        ({"X": "cbind(x, w, x + w)"}, "column 3 of X (`x + w`) is collinear"),
+        ({"X": "cbind(x, w, x + w)"}, "remove it. That column is `x + w`"),
         ({"X": "cbind(x)", "y": "0 * x + 5"}, "y is 5 in every row"),
     ],
 )
