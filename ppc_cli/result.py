@@ -47,6 +47,7 @@ class Estimates:
     names: list[str]
     labels: list[str] | None  # the predictors that coefficients belong to
     columns: Mapping[str, Array]
+    is_coordinate: bool = False  # only the sampler cares about it
 
 
 @dataclass(frozen=True)

@@ -75,12 +75,13 @@ def ecdf(subject: Subject) -> Chart:
 def kaplan_meier(subject: Subject) -> Chart:
     """The replicates are taken to be event times, without censoring."""
     _, _, event = subject.option("event")
-    times = np.unique(subject.observed)
+    observed = subject.column("observed")
+    times = np.unique(observed)
     grid = np.union1d(np.linspace(0, times[-1], _POINTS), times[:: 1 + len(times) // _POINTS])
     replicated = subject.summaries(_REPLICATES, lambda values, _: 1 - curves.ecdf(values, grid))
     panels = [
         Panel(
-            _overlay(grid, curves.kaplan_meier(subject.observed[part], event[part] != 0, grid), lines, True),
+            _overlay(grid, curves.kaplan_meier(observed[part], event[part] != 0, grid), lines, True),
             xlim=padded(0, times[-1], margin=0.01),
             ylim=(-0.02, 1.02),
         )

@@ -30,7 +30,8 @@ class Subject:
 
     @property
     def observed(self) -> Array:
-        return self.column("observed")
+        """With a draw in the place of each censored value."""
+        return self.column("completed" if "completed" in self.pointwise.columns else "observed")
 
     def column(self, name: str) -> Array:
         return self.pointwise.columns[name].ravel()
@@ -62,5 +63,7 @@ class Subject:
     def chart(
         self, title: str, subtitle: str, xlabel: str, ylabel: str, panels: Sequence[Panel], note: str = ""
     ) -> Chart:
+        if "completed" in self.pointwise.columns and self.request.kind != "kaplan_meier":
+            note = f"{note} Censored values are drawn from the model, beyond their limits.".strip()
         titled = tuple(replace(panel, title=label) for (label, _), panel in zip(self.parts(), panels))
         return Chart("", title, subtitle, xlabel, ylabel, titled, note)

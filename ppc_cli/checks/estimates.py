@@ -12,6 +12,7 @@ from ppc_cli.engine.store import Draws, Field, element_names
 from ppc_cli.expr import Array
 from ppc_cli.expr.functions.summaries import mean, quantiles, sd
 from ppc_cli.formatting import share
+from ppc_cli.model.description import Role
 from ppc_cli.plan.suite import Suite
 from ppc_cli.result import Estimates, Health
 from ppc_cli.stats.health import MIN_DRAWS, diagnose
@@ -23,9 +24,9 @@ LOW_ESS = 400
 _ALWAYS_SUMMARISED = 200
 
 
-def block_of(suite: Suite, name: str) -> str:
-    """The block that a field of the fit comes from; `draws` if no program declares it, and nothing for Stan's own."""
-    return suite.blocks.get(variable_of(name), "draws" if name in suite.variables else "")
+def role_of(suite: Suite, name: str) -> Role | None:
+    """Of a field of the fit, which may be part of a tuple. The sampler's own columns have none."""
+    return suite.roles.get(name) or suite.roles.get(variable_of(name))
 
 
 def reported_fields(suite: Suite, draws: Draws) -> Iterator[tuple[str, Field]]:
@@ -38,15 +39,15 @@ def reported_fields(suite: Suite, draws: Draws) -> Iterator[tuple[str, Field]]:
         for size in (each.observed.size, *each.observed.shape[:1])
     }
     for name, field in draws.fields.items():
-        block = block_of(suite, name)
-        if not (block and field.size) or (block == "draws" and _is_counter(field)):
+        role = role_of(suite, name)
+        if not (role and field.size) or (role == "unknown" and _is_counter(field)):
             continue
         # A long complex vector or array of tuples has a field for each entry, and they have no bearing on health.
-        if name not in suite.variables and block != "parameters":
+        if name not in suite.variables and role != "parameter":
             continue
         is_pointwise = field.size > _ALWAYS_SUMMARISED and bool(lengths & {field.size, field.shape[0]})
-        is_left_out = is_pointwise or name in replicates or name == "log_lik" or name.endswith("_rep")
-        if block == "parameters" or not is_left_out:
+        is_left_out = is_pointwise or name in replicates or role in ("replicate", "log_lik")
+        if role == "parameter" or not is_left_out:
             yield name, field
 
 
@@ -65,15 +66,16 @@ def estimate(suite: Suite, draws: Draws, quantities: Sequence[Statistic], worker
     estimates = []
     for name, pairs in groupby(zip(slabs, found), key=lambda pair: pair[0][0]):
         parts = [part for _, each in pairs for part in each]
-        block = block_of(suite, name) if fields[name] is draws.fields.get(name) else ""
+        role = role_of(suite, name) if fields[name] is draws.fields.get(name) else None
         labels = suite.labels.get(name, [])
         estimates.append(
             Estimates(
                 name,
-                "parameter" if block in ("parameters", "draws") else "derived" if block else "quantity",
+                "parameter" if role in ("parameter", "unknown") else "derived" if role else "quantity",
                 element_names(name, fields[name].shape),
                 labels if len(labels) == fields[name].size else None,
                 {column: np.concatenate([part[column] for part in parts]) for column in parts[0]},
+                is_coordinate=name in suite.coordinates,
             )
         )
     return tuple(estimates)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ppc_cli.engine.store import Draws, Field
-from ppc_cli.expr import Block, Source, Value
+from ppc_cli.expr import Array, Block, Source, Term, Value, evaluate_draws
 from ppc_cli.result import Kind
 
 # Rare events have huge Pearson residuals; unclipped, one or two rows would decide a check of structure.
@@ -49,6 +49,14 @@ class Evidence:
             return stored if isinstance(stored, Value) else Value(stored.draws(draws))
 
         return Block(len(draws), read, rng)
+
+    def evaluate(self, term: Term, draw: int) -> Array:
+        return evaluate_draws(term, self.block(range(draw, draw + 1), replicated=False))[0]
+
+    def one_data_set(self, name: str) -> Array:
+        """The observed values, with one draw in the place of each censored one."""
+        observed = self.observed[name]
+        return observed.draw(0) if isinstance(observed, Field) else observed.numbers[0]
 
     def _level(self, block: Block, name: str) -> Value:
         """How high a data set of counts is, against its fitted values. For other outcomes, 1."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ppc_cli.checks.comparison import Comparison, compare, mark_redundant
-from ppc_cli.checks.estimates import assess, block_of, estimate, reported_fields
+from ppc_cli.checks.estimates import assess, estimate, reported_fields, role_of
 from ppc_cli.checks.evidence import Evidence
 from ppc_cli.checks.loo import cross_validate
 from ppc_cli.checks.pointwise import judge_kinds, survey, worst_rows
@@ -52,14 +52,12 @@ def examine(name: str, suite: Suite, draws: Draws, workers: Workers, folder: Pat
     estimates = estimate(suite, evidence.draws, others[: len(suite.quantities)], workers)
     health, warnings = assess(suite, evidence.draws, estimates)
     parameters = [
-        field
-        for variable, field in reported_fields(suite, evidence.draws)
-        if block_of(suite, variable) != "generated quantities"
+        field for variable, field in reported_fields(suite, evidence.draws) if role_of(suite, variable) != "generated"
     ]
     comparisons = mark_redundant(compare(statistics, draws.chains, workers), statistics, parameters)
     ran = [(check, each) for check, each in zip(checks, comparisons) if _is_worth_keeping(check, each, draws.count)]
     comparisons = [each for _, each in ran]
-    loo, pointwise, loo_notes = cross_validate(suite, evidence, pointwise, workers)
+    loo, pointwise, loo_notes = cross_validate(suite, evidence, pointwise, workers, folder)
 
     notes = [
         *warnings,

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 
 from ppc_cli.cache import digest
 from ppc_cli.checks.evidence import Evidence
 from ppc_cli.checks.pointwise import flat, joined, tie_breakers
+from ppc_cli.checks.replicates import stored
 from ppc_cli.engine.store import Field
 from ppc_cli.expr import Array
 from ppc_cli.expr.functions.summaries import inner
@@ -23,20 +25,16 @@ _MIN_LOO_DRAWS = 100
 
 
 def cross_validate(
-    suite: Suite, evidence: Evidence, pointwise: Mapping[str, Pointwise], workers: Workers
+    suite: Suite, evidence: Evidence, pointwise: Mapping[str, Pointwise], workers: Workers, folder: Path
 ) -> tuple[Loo | None, dict[str, Pointwise], list[str]]:
     """LOO, where the fit has a `log_lik` with an entry for each observation or row."""
-    log_lik = evidence.draws.fields.get("log_lik")
-    shapes = [evidence.replicates[name].shape for name in pointwise]
-    is_pointwise = (
-        log_lik and log_lik.size > 1 and any(log_lik.size in (np.prod(shape), *shape[:1]) for shape in shapes)
-    )
-    if not (log_lik and is_pointwise and log_lik.count >= _MIN_LOO_DRAWS):
+    log_lik = pointwise_log_lik(suite, evidence, workers, folder)
+    if not (log_lik and log_lik.size > 1 and log_lik.count >= _MIN_LOO_DRAWS):
         return None, dict(pointwise), []
     matched = {
         name: (
             evidence.replicates[name],
-            flat(suite.outcomes[name].values, log_lik.shape),
+            flat(evidence.one_data_set(name), log_lik.shape),
             tie_breakers(suite, suite.outcomes[name]),
         )
         for name in pointwise
@@ -63,8 +61,22 @@ def cross_validate(
         for name, each in pointwise.items()
         if name in matched
     }
-    data_key = digest(log_lik.size, *(suite.outcomes[name].values.tobytes() for name in pointwise))
+    outcomes = [suite.outcomes[name] for name in pointwise]
+    # A density of log(y) cannot be compared with one of y.
+    scales = [each.law.scale for each in outcomes if each.law and each.law.scale and suite.is_log_lik_pointwise]
+    data_key = digest(log_lik.size, *scales, *(each.values.tobytes() for each in outcomes))
     return (Loo(found["elpd"].ravel(), float(found["p_loo"].sum()), high, data_key), {**pointwise, **extended}, notes)
+
+
+def pointwise_log_lik(suite: Suite, evidence: Evidence, workers: Workers, folder: Path) -> Field | None:
+    if suite.log_lik is None:
+        return None
+    log_lik = stored(suite.log_lik, evidence, workers, folder / "log-lik")
+    shapes = [each.values.shape for each in suite.outcomes.values() if each.observed]
+    if suite.is_log_lik_pointwise:
+        is_each_value = len(shapes) == 1 and log_lik.size == np.prod(shapes[0])
+        return replace(log_lik, shape=shapes[0]) if is_each_value else log_lik
+    return log_lik if any(log_lik.size in (np.prod(shape), *shape[:1]) for shape in shapes) else None
 
 
 def _loo_slab(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ppc_cli.checks.estimates import block_of
+from ppc_cli.checks.estimates import role_of
 from ppc_cli.checks.evidence import Evidence
 from ppc_cli.checks.replicates import failed_draws, refuse_failed
 from ppc_cli.engine.store import Field
@@ -123,18 +123,18 @@ def survey(
     """Also completes the evidence with the residuals in `needed`. Raises if any replicate failed."""
     fixed: dict[Source, Value] = {}
     residuals, pointwise = {}, {}
-    parameters = sum(each.size for name, each in evidence.draws.fields.items() if block_of(suite, name) == "parameters")
+    parameters = sum(each.size for name, each in evidence.draws.fields.items() if role_of(suite, name) == "parameter")
     for position, (name, outcome) in enumerate(suite.outcomes.items()):
         field, kind = evidence.replicates[name], evidence.kinds.get(name)
         if Source("residuals", name) in needed or (Source("misses", name) in needed and kind == "continuous"):
             residuals[name] = Field.create(folder / f"residuals-{position}", field.count, field.shape)
         variable = suite.variables.get(outcome.replicate_variable or "")
         task = _Survey(
-            replace(outcome, observed=None, replicate=Term("")),
+            replace(outcome, observed=None, replicate=Term(""), law=None, censoring=None, refeed=None),
             variable is not None and variable.is_int,
             field,
             residuals.get(name),
-            flat(outcome.values, field.shape) if kind else None,
+            flat(evidence.one_data_set(name), field.shape) if kind else None,
             tie_breakers(suite, outcome) if kind else np.empty(0),
             [suite.seed, 2, position],
         )
@@ -143,6 +143,10 @@ def survey(
         if kind is None or outcome.observed is None:
             continue
         columns = {"observed": outcome.values, **joined(pieces, field.shape)}
+        if outcome.censoring:
+            # A value that was made up for a censored one is nobody's worst row.
+            columns["tail"] = np.where(np.isnan(outcome.censoring.above) | (columns["tail"] == 0), columns["tail"], 0.5)
+            columns["completed"] = evidence.one_data_set(name)
         fixed |= {
             Source(view, name): Value.of(columns[view])
             for view in ("fitted", "precision", "zero_share", "residuals")
@@ -167,7 +171,7 @@ def survey(
 def _unknown_parameters(suite: Suite, evidence: Evidence) -> int:
     """Without a program, any variable that is smaller than the data may be a parameter."""
     largest = max(field.size for field in evidence.replicates.values())
-    sizes = (evidence.draws.fields[name].size for name, each in suite.variables.items() if each.block == "draws")
+    sizes = (evidence.draws.fields[name].size for name, each in suite.variables.items() if each.role == "unknown")
     return sum(size for size in sizes if size < largest)
 
 

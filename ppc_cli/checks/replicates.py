@@ -7,11 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from ppc_cli.checks.censoring import complete
 from ppc_cli.checks.evidence import Evidence
 from ppc_cli.engine.store import Draws, Field, blocks
 from ppc_cli.errors import FitError, InputError, located
 from ppc_cli.expr import Array, Block, Term, evaluate_draws
+from ppc_cli.model.writing.by_hand import unnormalised
 from ppc_cli.plan.assemble import refuse_other_shape
+from ppc_cli.plan.replicates import WAY_OUT
 from ppc_cli.plan.suite import Outcome, Suite
 from ppc_cli.result import Pointwise
 from ppc_cli.workers import Workers
@@ -43,7 +46,22 @@ def open_evidence(suite: Suite, draws: Draws, workers: Workers, folder: Path) ->
         sources = [source for term, _ in computed.values() for source in term.sources()]
         task = partial(_write_replicates, evidence, suite.seed, computed)
         workers.map(task, blocks(draws.count, evidence.width(sources)), "Drawing replicates", small=True)
-    return replace(evidence, replicates=replicates)
+    completed = {
+        name: complete(outcome, replicates[name], [suite.seed, 4, position], workers, folder / f"completed-{position}")
+        for position, (name, outcome) in enumerate(suite.outcomes.items())
+        if outcome.censoring
+    }
+    return replace(evidence, replicates=replicates, observed={**observed, **completed})
+
+
+def stored(term: Term, evidence: Evidence, workers: Workers, path: Path) -> Field:
+    """The draws of an expression of the fit's variables."""
+    if term.source:
+        return evidence.draws.fields[term.source.name]
+    field = Field.create(path, evidence.draws.count, evidence.evaluate(term, 0).shape)
+    task = partial(_write_replicates, evidence, 0, {term.text: (term, field)})
+    workers.map(task, blocks(field.count, evidence.width(term.sources())), small=True)
+    return field
 
 
 def _block(evidence: Evidence, seed: int, draws: range) -> Block:
@@ -77,6 +95,12 @@ def failed_draws(replicates: Array, outcome: Outcome, is_int: bool) -> Array:
 def refuse_failed(suite: Suite, outcome: Outcome, failed: Array, evidence: Evidence) -> None:
     if not failed.any():
         return
+    for variable, total in filter(None, map(unnormalised, evidence.draws.messages)):
+        raise InputError(
+            f"{suite.by_hand[variable]}: the probabilities that this gives `{variable}` sum to {total}, not to 1, so "
+            f"they are no distribution to draw from. Write every constant in, and declare the bounds of `{variable}`. "
+            f"{WAY_OUT}"
+        )
     values = evidence.replicates[outcome.name].draw(int(np.argmax(failed)))
     symptom = "NaN or unassigned" if np.isnan(values).any() else f"negative ({values.min():g}), which marks an overflow"
     reason = "".join(f"\n    {message}" for message in evidence.draws.messages)
@@ -99,6 +123,8 @@ def _remedy(suite: Suite, outcome: Outcome) -> str:
             "The data leave some rows' means almost unbounded. Look for an extreme value of a predictor or an "
             "offset, and for levels with very few rows; or use fewer predictors."
         )
+    if outcome.refeed:
+        return "Tighten the priors that let a parameter run away."
     return "Assign every element, and tighten the priors that let a parameter run away."
 
 

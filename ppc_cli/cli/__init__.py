@@ -6,7 +6,7 @@ import os
 import click
 
 from ppc_cli import __version__
-from ppc_cli.cli import cache, export, functions, init, models, run, schema, setup, validate
+from ppc_cli.cli import cache, export, functions, init, models, run, schema, setup, stan, validate
 from ppc_cli.cli.guard import Guarded
 
 
@@ -25,5 +25,5 @@ def main() -> None:
     gc.set_threshold(20_000, 2)
 
 
-for module in (run, validate, init, export, functions, models, schema, setup, cache):
+for module in (run, validate, init, stan, export, functions, models, schema, setup, cache):
     main.add_command(module.command)

@@ -7,6 +7,7 @@ from ppc_cli.cli import guard
 from ppc_cli.cli.options import config_options, configs_argument
 
 if TYPE_CHECKING:
+    from ppc_cli.plan.suite import Outcome
     from ppc_cli.run.job import Job
 
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 def command(configs: tuple[str, ...], data: str | None, settings: tuple[str, ...]) -> None:
     """Check configs without a build or a fit.
 
-    Shows where each input comes from. A `python:` file is parsed, but never run.
+    Shows where each input comes from, and each outcome's distribution. A `python:` file is parsed, but never run.
     """
     from ppc_cli import progress
     from ppc_cli.errors import PpcError
@@ -33,6 +34,24 @@ def command(configs: tuple[str, ...], data: str | None, settings: tuple[str, ...
     raise SystemExit(status)
 
 
+def _structure(outcome: "Outcome") -> Iterator[str]:
+    from ppc_cli.errors import counted, listing
+
+    if not (law := outcome.law):
+        return
+    if (seen := law.observations) and outcome.refeed:
+        lagged = ", each replicated given the observed past" if seen.is_lagged else ""
+        yield f"{counted(len(seen.values), 'observation')}{lagged}; replicates are drawn from the likelihood"
+    if law.predictors:
+        yield f"Predictors: {listing(law.predictors, 12)}"
+    effects = (
+        f"{each.variable} by {each.group or 'row'}{f' ({each.population})' if each.population else ''}"
+        for each in law.effects
+    )
+    if law.effects:
+        yield f"Effects: {listing(effects, 12)}"
+
+
 def _describe(job: "Job") -> Iterator[str]:
     from ppc_cli.errors import listing
     from ppc_cli.report.terminal import table_lines
@@ -41,8 +60,11 @@ def _describe(job: "Job") -> Iterator[str]:
     for model in job.models:
         rows = [[Cell(name), *map(Cell, facts)] for name, facts in model.inputs.items()]
         yield from table_lines(Table(f"{job.name}: {model.name}", ["input", "value", "from"], "<<<", rows))
-        pairs = (f"{name} against {each.replicate.text}" for name, each in model.suite.outcomes.items())
-        yield f"  Outcomes: {listing(pairs)}"
+        for name, each in model.suite.outcomes.items():
+            yield f"  Outcome: {name}{f' ~ {each.law.words}' if each.law else ''}, against {each.replicate.text}"
+            yield from (f"    {line}" for line in _structure(each))
+        if model.refusal:
+            yield f"  The likelihood was not read. {model.refusal}"
         kinds = {(name, each.kind()) for name, each in model.suite.outcomes.items() if each.observed}
         checks = [check for check in model.suite.checks if check.default_for in (None, *kinds)]
         label = (

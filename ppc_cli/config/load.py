@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ppc_cli.config.schema import ConfigFile, ModelEntry, Sampler, UnknownKey
+from ppc_cli.config.schema import ConfigFile, ModelEntry, OutcomeEntry, Sampler, UnknownKey
 from ppc_cli.config.yaml_tree import Key, YamlTree
 from ppc_cli.errors import InputError, located, suggestion
 from ppc_cli.files import decode
@@ -48,7 +48,7 @@ class Model:
     define: Mapping[str, str]
     inputs: Mapping[str, Any]
     inputs_file: str | None
-    outcomes: Mapping[str, str]
+    outcomes: Mapping[str, OutcomeEntry]
     quantities: Mapping[str, str]
     sampler: Sampler
     fit: tuple[str, ...]

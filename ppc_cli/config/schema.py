@@ -156,12 +156,19 @@ class Plot(Section):
     ordinal: bool | None = _key("For `calibration`: the categories are ordered, so show P(y ≤ k).")
 
 
+class OutcomeEntry(Section):
+    replicate: Expression | None = _key("Its replicate. By default, the program's own, or a draw from its likelihood.")
+    censored: Expression | None = _key("A condition: true where the value is only a lower bound.")
+
+
 class _ModelKeys(Section):
     model: str | None = _key("A .stan file, or the name of a library model.")
     define: dict[str, Expression | None] = _key("Named expressions, usable anywhere.", {})
     inputs: dict[str, Input | None] = _key("Stan data variable → an expression, a number or a list.", {})
     inputs_file: str | None = _key("A Stan data file: JSON, or an R dump (.R).")
-    outcomes: dict[str, Expression | None] = _key("What is checked → an expression for its replicate.", {})
+    outcomes: dict[str, Annotated[OutcomeEntry, _short_for("replicate", OutcomeEntry)] | None] = _key(
+        "What is checked → an expression for its replicate, or a mapping.", {}
+    )
     quantities: dict[str, Expression | None] = _key("Name → an expression of parameters and data.", {})
     sampler: Sampler = _key("Settings of the fit.", Sampler())
     fit: OneOrMore = _key("Files of existing draws, or a glob, checked in place of a new fit.", ())

@@ -34,9 +34,9 @@ class EarlyFailureError(FitError):
 class _Log:
     """What CmdStan prints: its progress, and its complaints."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_warmup: bool) -> None:
         self._tail = b""
-        self._is_sampling = False
+        self._is_sampling = not has_warmup
         self._is_proposal = False
         self._partial = b""
         self.exceptions: dict[str, None] = {}
@@ -76,9 +76,10 @@ class Chains:
     timeout: float | None
     work: Path
     folder: Path  # receives the draws
+    has_warmup: bool = True
 
     def run(self, chain: int) -> dict[str, Any]:
-        log = _Log()
+        log = _Log(self.has_warmup)
         with ExitStack() as stack:
             stream = CsvStream(stack.enter_context(chain_file(self.folder, chain).open("wb")))
             source, sink = os.pipe()

@@ -80,7 +80,7 @@ class Fit:
 
     @property
     def data_file(self) -> str:
-        return "{" + ", ".join(f'"{name}": {text}' for name, text in self.data.items()) + "}"
+        return data_file(self.data)
 
     @property
     def key(self) -> str:
@@ -105,7 +105,7 @@ class Fit:
 
         with cache.entry("fits", self.key, make, again=again) as folder:
             facts = json.loads((folder / "fit.json").read_bytes())
-            messages = tuple(map(self._with_statements, facts["messages"]))
+            messages = tuple(with_statements(self.build.program.text, each) for each in facts["messages"])
             chains, kept = self.settings.chains, self.settings.kept
             yield Draws.open(folder, facts["shapes"], chains, kept, messages=messages, tuning=facts["tuning"])
 
@@ -130,16 +130,21 @@ class Fit:
         return command
 
     def _explained(self, error: FitError) -> FitError:
-        message = self._with_statements(str(error))
+        message = with_statements(self.build.program.text, str(error))
         if isinstance(error, EarlyFailureError) and (found := re.search(r"(\S.*) \(at `reject\(", message)):
             return RejectedDataError(f"{self.build.program.name} refuses these data: {found[1]}")
         return FitError(message)
 
-    def _with_statements(self, message: str) -> str:
-        """Stan's line numbers count lines of our reformatted copy, so show the lines themselves."""
-        lines = self.build.program.text.splitlines()
 
-        def statement(place: re.Match[str]) -> str:
-            return f"(at `{''.join(lines[int(place[1]) - 1 : int(place[1])]).strip()}`)"
+def data_file(data: Mapping[str, str]) -> str:
+    return "{" + ", ".join(f'"{name}": {text}' for name, text in data.items()) + "}"
 
-        return re.sub(r"\(in '[^']*', line (\d+)[^)]*\)", statement, message)
+
+def with_statements(program: str, message: str) -> str:
+    """Stan's line numbers count lines of our reformatted copy, so show the lines themselves."""
+    lines = program.splitlines()
+
+    def statement(place: re.Match[str]) -> str:
+        return f"(at `{''.join(lines[int(place[1]) - 1 : int(place[1])]).strip()}`)"
+
+    return re.sub(r"\(in '[^']*', line (\d+)[^)]*\)", statement, message)

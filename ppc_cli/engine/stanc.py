@@ -1,13 +1,10 @@
 """A Stan file → one self-contained text. This takes stanc, but no C++ build."""
 
-import json
 import re
 import subprocess
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from ppc_cli import cache
 from ppc_cli.engine.old_syntax import looks_old
@@ -26,8 +23,6 @@ class Accepted:
 
     source: str  # as the user wrote it, unless it was converted
     text: str  # without comments or includes, so equal programs have equal texts
-    included: tuple[str, ...]  # the contents of the files that it includes
-    info: Mapping[str, Any]
     converted: bool = False
 
 
@@ -69,11 +64,25 @@ def _convert(source: str, path: Path, refusal: InputError) -> str:
 # The configs of a batch often share a program, and stanc takes as long as a short chain.
 @lru_cache
 def _read(source: str, path: Path, converted: bool = False) -> Accepted:
-    stanc = toolchain().stanc
-    info = json.loads(_stanc(stanc, source, path, "--info").stdout)
-    text = _stanc(stanc, source, path, *_FORMAT, "--canonicalize=includes,strip-comments").stdout
-    included = [(path.parent / name).read_text(errors="replace") for name in info["included_files"]]
-    return Accepted(source, text, tuple(included), info, converted)
+    options = (*_FORMAT, "--canonicalize=includes,strip-comments")
+    return Accepted(source, _stanc(toolchain().stanc, source, path, *options).stdout, converted)
+
+
+def canonical(source: str, name: str) -> str:
+    """For a program that includes nothing."""
+    return _read(source, Path(name)).text
+
+
+@lru_cache
+def signatures() -> str:
+    """Every built-in function's argument and return types, one overload a line."""
+
+    def make(folder: Path) -> None:
+        with (folder / "signatures.txt").open("wb") as file:
+            subprocess.run([toolchain().stanc, "--dump-stan-math-signatures"], stdout=file, check=True)
+
+    with cache.entry("signatures", cache.digest("signatures", toolchain().version), make) as folder:
+        return "\n" + (folder / "signatures.txt").read_text()
 
 
 def _stanc(stanc: Path, source: str, path: Path, *options: str) -> subprocess.CompletedProcess[str]:

@@ -96,6 +96,10 @@ class Field:
         count = min(most, self.count)
         return [int((i + 0.5) * self.count / count) for i in range(count)]
 
+    def some(self, draws: Sequence[int]) -> Array:
+        """As `draws`, for any of them."""
+        return self.draws(draws) if isinstance(draws, range) else np.array([self.draw(each) for each in draws])
+
     def draw(self, draw: int) -> Array:
         return self.draws(range(draw, draw + 1))[0]
 

@@ -1,41 +1,50 @@
 """A model's config, with its data bound → the suite of checks."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+
+import numpy as np
 
 from ppc_cli.config import DEFAULT_CHECKS, Config, Model
 from ppc_cli.data.binding import Input, column_names
 from ppc_cli.data.names import DataNames
-from ppc_cli.errors import InputError
-from ppc_cli.expr import Node, Term, describe_shape, parse
-from ppc_cli.model.program import Program
+from ppc_cli.errors import InputError, suggestion
+from ppc_cli.expr import Array, Node, Source, Term, describe_shape, parse
+from ppc_cli.model.description import Description
+from ppc_cli.model.program import OUTPUT_BLOCKS, Program
+from ppc_cli.plan.cut import Cut
 from ppc_cli.plan.defaults import default_checks
+from ppc_cli.plan.derived import added_log_lik, derived_outcome, gathered, stated_censoring
 from ppc_cli.plan.discrepancies import compile_checks, refuse_too_many
 from ppc_cli.plan.names import FitNames
-from ppc_cli.plan.outcomes import find_outcomes
+from ppc_cli.plan.outcomes import distinct_outcomes, input_named, listed_outcome
 from ppc_cli.plan.rehearsal import rehearse
+from ppc_cli.plan.replicates import Wish
 from ppc_cli.plan.row_order import refuse_other_order
-from ppc_cli.plan.suite import Check, Outcome, Suite, Variable
+from ppc_cli.plan.suite import Censoring, Check, Outcome, Suite, Variable
 
 
 def plan_suite(
     config: Config,
     model: Model,
-    program: Program | None,
+    description: Description,
     data: DataNames,
     inputs: Mapping[str, Input],
     variables: Mapping[str, Variable],
-    replicates: Mapping[str, Node],
+    wishes: Mapping[str, Wish],
 ) -> tuple[Suite, FitNames]:
     """The suite, as yet without figures, and what names mean in it."""
-    outcomes = find_outcomes(replicates, inputs, program.declared("data") if program else {}, variables, data)
-    observed = FitNames(data, inputs, variables, outcomes, "observed")
-    with_replicates = {name: _with_replicate(each, replicates[name], observed) for name, each in outcomes.items()}
-    names = FitNames(data, inputs, variables, with_replicates, "tested")
+    program = description.program
+    found = [(_outcome(key, wish, description, data, inputs, variables), wish) for key, wish in wishes.items()]
+    outcomes = distinct_outcomes({each.name: each for each, _ in found})
+    observed = FitNames(data, inputs, variables, outcomes, "observed", Cut.of(outcomes, program, data.table))
+    with_replicates = {each.name: _completed(outcomes[each.name], wish, observed) for each, wish in found}
+    names = FitNames(data, inputs, variables, with_replicates, "tested", observed.cut)
     checks = _checks(config, model, names)
     observed.spread = None
     quantities = tuple(_quantity(name, text, observed) for name, text in model.quantities.items())
     labels = _coefficient_labels(program, inputs) if program else {}
+    is_added = description.has_added_log_lik and all(each.refeed for each in outcomes.values())
     suite = Suite(
         outcomes=with_replicates,
         checks=tuple(checks),
@@ -43,15 +52,75 @@ def plan_suite(
         plots=(),
         variables=variables,
         labels=labels | {each.name: _inherited_labels(each.statistic, labels) for each in quantities},
-        is_ordinal=program is not None and ("ordered_logistic" in program.text or "ordered_probit" in program.text),
+        is_ordinal=any(each.law and each.law.is_ordinal for each in outcomes.values()),
         seed=model.sampler.seed,
         alpha=config.file.alpha,
         gate=model.gate,
         max_treedepth=None if model.fit else model.sampler.max_treedepth,
-        blocks={each.name: each.block for each in program.declarations} if program else {},
-        is_library=model.model is not None and not model.model.endswith(".stan"),
+        roles=description.roles,
+        coordinates=description.coordinates,
+        log_lik=added_log_lik(outcomes) if is_added else _own_log_lik(variables),
+        is_log_lik_pointwise=is_added,
+        twins=dict(_twins(outcomes)),
+        by_hand=description.by_hand,
+        is_library=description.is_library,
     )
     return suite, names
+
+
+def _outcome(
+    key: str,
+    wish: Wish,
+    description: Description,
+    data: DataNames,
+    inputs: Mapping[str, Input],
+    variables: Mapping[str, Variable],
+) -> Outcome:
+    law = description.laws.get(input_named(key, inputs) or key)
+    if wish.replicate is None and law:
+        return derived_outcome(law, description, inputs, data)
+    with data.places.at("outcomes", key):
+        if wish.replicate is None:
+            hint = suggestion(key, description.laws, "outcomes")
+            raise InputError(f"the program gives `{key}` no distribution, so it needs a `replicate`. {hint}")
+        declarations = description.program.declared("data") if description.program else {}
+        outcome = listed_outcome(key, inputs, declarations, variables, data)
+    return replace(outcome, law=law, censoring=stated_censoring(law, outcome))
+
+
+def _completed(outcome: Outcome, wish: Wish, names: FitNames) -> Outcome:
+    if wish.censored:
+        with names.places.at("outcomes", outcome.name, "censored"):
+            outcome = replace(outcome, censoring=_censoring(outcome, wish.censored, names))
+    return _with_replicate(outcome, wish.replicate, names) if wish.replicate else outcome
+
+
+def _censoring(outcome: Outcome, node: Node, names: FitNames) -> Censoring | None:
+    if outcome.observed is None or outcome.censoring:
+        raise InputError(f"`{outcome.name}` is no data, or its program states the censoring already. Remove this key.")
+    term = names.in_mode("constant").compile(node)
+    if term.value is None:
+        raise InputError(f"`{node.text}` uses the fit. Give a condition on the data, such as status == 1.")
+    names.refuse_gaps(term)
+    names.refuse_misaligned(term, [outcome.name])
+    flags = term.value.numbers[0]
+    if flags.shape != outcome.values.shape or not np.isin(flags, (0, 1)).all():
+        raise InputError(
+            f"`{node.text}` must be true or false for each value of `{outcome.name}`, as `status == 1` is."
+        )
+    above = np.where(flags, np.nextafter(outcome.values, -np.inf), np.nan)
+    return Censoring(above, np.where(flags, np.inf, np.nan)) if flags.any() else None
+
+
+def _own_log_lik(variables: Mapping[str, Variable]) -> Term | None:
+    own = next((name for name, each in variables.items() if each.role == "log_lik"), None)
+    return Term(own, source=Source("stan", own)) if own else None
+
+
+def _twins(outcomes: Mapping[str, Outcome]) -> Iterator[tuple[str, tuple[Term, Array]]]:
+    for name, outcome in outcomes.items():
+        if (law := outcome.law) and law.twins and (seen := law.observations):
+            yield name, (gathered(law.twins, seen), np.arange(len(seen.entry)) if outcome.refeed else seen.entry)
 
 
 def _checks(config: Config, model: Model, names: FitNames) -> list[Check]:
@@ -75,8 +144,8 @@ def _with_replicate(outcome: Outcome, node: Node, names: FitNames) -> Outcome:
                 f"`{node.text}` is the same in every draw, so it is no replicate. Name a generated quantity, or "
                 "use a function such as normal_rng()."
             )
-        drawn = [names.variables[source.name].block for source in term.sources("stan")]
-        if not term.is_random and not {"generated quantities", "draws"} & set(drawn):
+        drawn = {names.variables[source.name].role for source in term.sources("stan")}
+        if not term.is_random and drawn <= {"parameter", "derived"}:
             raise InputError(
                 f"`{node.text}` has only parameters in it, so it lacks the noise of new data and its p-values "
                 "would be wrong. Name a generated quantity, or draw from it, as in normal_rng(mu, sigma)."
@@ -117,8 +186,8 @@ def _coefficient_labels(program: Program, inputs: Mapping[str, Input]) -> dict[s
             widths.setdefault(declaration.sizes[1], []).append(column_names(term))
     return {
         each.name: widths[each.sizes[0]][0]
-        for each in program.declarations
-        if each.block != "data" and len(each.sizes) == 1 and len(widths.get(each.sizes[0], ())) == 1
+        for each in program.declared(*OUTPUT_BLOCKS).values()
+        if len(each.sizes) == 1 and len(widths.get(each.sizes[0], ())) == 1
     }
 
 

@@ -79,7 +79,7 @@ def _curves(outcome: Outcome, predictors: Mapping[str, Term], names: FitNames) -
         for j, (name, term) in enumerate(predictors.items())
         if len(np.unique(term.constant.data)) > 3
     ]
-    shapes = [each.shape for each in names.variables.values() if each.block == "parameters"]
+    shapes = [each.shape for each in names.variables.values() if each.role == "parameter"]
     count = sum(math.prod(math.inf if size is None else size for size in shape) for shape in shapes)
     # With many parameters, fitted values share noise with the data, which would pass for a curve.
     is_safe = len(predictors) > 1 and 0 < count**2 <= outcome.values.size
@@ -92,7 +92,7 @@ def _predictors(outcome: Outcome, names: FitNames) -> Iterator[tuple[str, Term]]
     tainted = {name for each in names.outcomes.values() for name in (*each.aliases, *each.raw_columns)}
     outcome_inputs = {each.input for each in names.outcomes.values()}
     for name, given in names.inputs.items():
-        value = given.value
+        value = given.value and names.along_outcome(Term(name, value=given.value), name).value
         if value is None or name in outcome_inputs or given.raw.dtype.kind != "f" or len(value.shape) > 2:
             continue
         lines_up = value.shape[:1] == outcome.observed.shape != () and np.array_equal(value.rows, outcome.observed.rows)  # type: ignore[arg-type]

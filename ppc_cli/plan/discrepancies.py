@@ -179,11 +179,14 @@ def _python_function(text: str, names: FitNames, folder: Path) -> PythonFunction
         raise InputError(f"{file} has no function `{name}`. {suggestion(name, functions, 'functions')}")
 
     data: dict[str, Array] = {name: each.raw for name, each in names.inputs.items() if each.value is not None}
+    for name in data if names.cut else ():
+        taken = names.along_outcome(Term(name, value=names.inputs[name].value), name)
+        data[name] = taken.constant.numbers[0].astype(data[name].dtype)
     for get, known in ((names.data.column, names.table.names), (names.data.definition, names.definitions)):
         for each in known:
             # A column that cannot be read, or a definition of parameters, is simply not offered.
             with suppress(InputError):
-                data[each] = get(each).constant.data[0]
+                data[each] = names.along_outcome(get(each)).constant.data[0]
     for each in names.data.undeclared.keys() - data.keys():
         with suppress(InputError):
             data[each] = undeclared_field(each, names.data).constant.data[0]

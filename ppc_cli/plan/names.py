@@ -10,7 +10,8 @@ from ppc_cli.data.binding import Input, undeclared_field
 from ppc_cli.data.gaps import find_gaps, refuse_gaps
 from ppc_cli.data.names import DataNames
 from ppc_cli.errors import InputError, suggestion
-from ppc_cli.expr import Compiler, Name, Node, Source, Term, quote_name
+from ppc_cli.expr import Call, Compiler, Name, Node, Source, Term, quote_name
+from ppc_cli.plan.cut import Cut
 from ppc_cli.plan.outcomes import aliases_of
 from ppc_cli.plan.suite import Outcome, Variable
 
@@ -28,9 +29,11 @@ class FitNames(DataNames):
         variables: Mapping[str, Variable],
         outcomes: Mapping[str, Outcome],
         mode: Mode,
+        cut: Cut | None = None,
     ) -> None:
         super().__init__(data.table, data.definitions, data.places)
         self.data, self.inputs, self.variables, self.outcomes, self.mode = (data, inputs, variables, outcomes, mode)
+        self.cut = cut
         self._by_alias = {alias: each for each in outcomes.values() for alias in each.aliases}
         self._by_input = {each.input: each for each in outcomes.values() if each.input}
         self._raw = {column: each for each in outcomes.values() for column in each.raw_columns}
@@ -43,7 +46,22 @@ class FitNames(DataNames):
         }
 
     def in_mode(self, mode: Mode) -> "FitNames":
-        return FitNames(self.data, self.inputs, self.variables, self.outcomes, mode)
+        return FitNames(self.data, self.inputs, self.variables, self.outcomes, mode, self.cut)
+
+    def compile(self, node: Node) -> Term:
+        if self.cut and isinstance(node, Call) and node.function == "index":
+            # Groups are numbered as they were for the fit, even if one has no observation.
+            whole = FitNames(self.data, self.inputs, self.variables, self.outcomes, self.mode).compile(node)
+            if whole.value is not None:
+                return self.along_outcome(whole)
+        return super().compile(node)
+
+    def row_count(self) -> int:
+        return self.cut.count if self.cut else super().row_count()
+
+    def along_outcome(self, term: Term, variable: str | None = None) -> Term:
+        """With an entry for each observation, if it had one for each row."""
+        return self.cut.apply(term, self.table, variable) if self.cut else term
 
     @cached_property
     def _observed(self) -> "FitNames":
@@ -75,7 +93,7 @@ class FitNames(DataNames):
         if name == "y" and len(self.outcomes) == 1:
             return self.outcome(next(iter(self.outcomes.values())))
         if name in self.data.undeclared:
-            return undeclared_field(name, self.data)
+            return self.along_outcome(undeclared_field(name, self.data))
         if parts := [each for each in self.variables if each.startswith((f"{name}[", f"{name}."))]:
             raise InputError(
                 f"the fit has only part of `{name}`, or has it under labels. Export the whole array, or name one "
@@ -100,27 +118,27 @@ class FitNames(DataNames):
         if name in self._by_input:
             return self.outcome(self._by_input[name])
         if name in self.inputs and self.inputs[name].value is not None:
-            return Term(name, value=self.inputs[name].value)
+            return self.along_outcome(Term(name, value=self.inputs[name].value), name)
         if name not in self.variables:
             known = [*self.inputs, *self.variables]
             raise InputError(f"Stan has no numeric variable `{name}`. {suggestion(name, known)}")
         if name in self.outcomes and self.outcomes[name].observed is None:
             return self.outcome(self.outcomes[name])
         for outcome in self.outcomes.values() if self.mode == "tested" else ():
-            is_part = name.endswith("_rep") and Source("stan", name) in outcome.replicate.sources()
+            is_part = self.variables[name].role == "replicate" and Source("stan", name) in outcome.replicate.sources()
             if is_part or name == outcome.replicate_variable:
                 raise InputError(
                     f"`{name}` is a replicate. Write the statistic in terms of `{outcome.name}`: it is worked "
                     "out on the data, and then on each replicate."
                 )
-        return Term(name, source=Source("stan", name))
+        return self.along_outcome(Term(name, source=Source("stan", name)), name)
 
     def column(self, name: str) -> Term:
         term = super().column(name)
         if term.column in self._by_alias:
             return self.outcome(self._by_alias[term.column])
         self._refuse_raw(term)
-        return term
+        return self.along_outcome(term)
 
     def definition(self, name: str) -> Term:
         if name in self._by_alias:
@@ -136,7 +154,7 @@ class FitNames(DataNames):
                 )
         for part in term.walk():
             self._refuse_raw(part)
-        return term
+        return self.along_outcome(term)
 
     def _refuse_raw(self, term: Term) -> None:
         if self.mode == "tested" and term.column in self._raw:
@@ -183,15 +201,16 @@ class FitNames(DataNames):
 
     def with_names(self, terms: Mapping[str, Term]) -> Compiler:
         """For expressions that `ppc` itself writes, which no name of the user's may capture."""
-        return _GivenNames(self, terms)
+        return GivenNames(terms, self)
 
 
-class _GivenNames(Compiler):
-    def __init__(self, names: FitNames, terms: Mapping[str, Term]) -> None:
+class GivenNames(Compiler):
+    def __init__(self, terms: Mapping[str, Term], names: FitNames | None = None) -> None:
         self._names, self._terms = names, terms
 
     def name(self, name: str) -> Term:
         return self._terms[name]
 
     def view(self, kind: str, outcome: Term, caller: str) -> Term:
+        assert self._names
         return self._names.view(kind, outcome, caller)

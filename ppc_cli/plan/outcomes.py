@@ -1,6 +1,6 @@
 """Finding what is checked, and every other name that it goes by."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,35 +9,12 @@ from ppc_cli.data.binding import Input, StanScalars
 from ppc_cli.data.declaration import Declaration
 from ppc_cli.data.gaps import find_gaps, refuse_gaps
 from ppc_cli.data.names import DataNames
-from ppc_cli.errors import InputError, listing, suggestion
-from ppc_cli.expr import Name, Node, Term
+from ppc_cli.errors import InputError, suggestion
+from ppc_cli.expr import Array, Term
 from ppc_cli.plan.suite import Outcome, Variable
 
 
-def default_replicates(candidates: Iterable[str], variables: Mapping[str, Variable]) -> dict[str, Node]:
-    generated = [name for name, each in variables.items() if each.block in ("generated quantities", "draws")]
-    found: dict[str, Node] = {name: Name(f"{name}_rep") for name in candidates if f"{name}_rep" in generated}
-    if not found:
-        has = f"The fit generates {listing(generated, 12)}." if generated else "The program generates nothing."
-        raise InputError(
-            f"there is nothing to check: no data have a replicate named after them, as `y_rep` is after `y`. {has} "
-            "Name the pair under `outcomes`, as in `y: y_sim`, or draw the replicate there, as in "
-            "`y: normal_rng(mu, sigma)`."
-        )
-    return found
-
-
-def find_outcomes(
-    keys: Mapping[str, Node],
-    inputs: Mapping[str, Input],
-    declarations: Mapping[str, Declaration],
-    variables: Mapping[str, Variable],
-    names: DataNames,
-) -> dict[str, Outcome]:
-    outcomes = {}
-    for key in keys:
-        with names.places.at("outcomes", key):
-            outcomes[key] = _outcome(key, inputs, declarations, variables, names)
+def distinct_outcomes(outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
     taken: dict[str, str] = {}
     for key, outcome in outcomes.items():
         if outcome.input and taken.setdefault(outcome.input, key) != key:
@@ -49,7 +26,7 @@ def find_outcomes(
     return {key: replace(each, raw_columns=each.raw_columns - aliases) for key, each in outcomes.items()}
 
 
-def _outcome(
+def listed_outcome(
     key: str,
     inputs: Mapping[str, Input],
     declarations: Mapping[str, Declaration],
@@ -57,9 +34,7 @@ def _outcome(
     names: DataNames,
 ) -> Outcome:
     place = names.places.of("outcomes", key)
-    bound = (
-        key if key in inputs else next((name for name, each in inputs.items() if key in aliases_of(each.term)), None)
-    )
+    bound = input_named(key, inputs)
     if bound:
         term, observed = inputs[bound].term, inputs[bound].value
     elif key in names.definitions or key in names.table.names or (key not in variables and names.table.by_case(key)):
@@ -84,12 +59,19 @@ def _outcome(
     raw = set(term.value_columns() if term else ()) | {
         column for each in inputs.values() for column in _complements(each.term, aliases)
     }
-    lower = upper = None
-    if declaration := declarations.get(bound or ""):
-        found = (StanScalars(inputs).value(text) for text in (declaration.lower, declaration.upper))
-        lower, upper = (each.numbers[0] if each and each.shape in ((), observed.shape) else None for each in found)
+    lower, upper = bounds_of(declarations.get(bound or ""), StanScalars(inputs), observed.shape)
     observed = replace(observed, data=observed.numbers, logical=False, spellings=None)
     return Outcome(key, place, observed, bound, frozenset(aliases), frozenset(raw), lower, upper)
+
+
+def bounds_of(declaration: Declaration | None, scalars: StanScalars, shape: tuple[int, ...]) -> list[Array | None]:
+    found = [scalars.value(text) for text in (declaration.lower, declaration.upper)] if declaration else [None, None]
+    return [each.numbers[0] if each and each.shape in ((), shape) else None for each in found]
+
+
+def input_named(key: str, inputs: Mapping[str, Input]) -> str | None:
+    """The input of this name, or the one that is this column or definition."""
+    return key if key in inputs else next((name for name, each in inputs.items() if key in aliases_of(each.term)), None)
 
 
 def aliases_of(term: Term | None) -> set[str]:

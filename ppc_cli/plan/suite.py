@@ -7,6 +7,7 @@ import numpy as np
 
 from ppc_cli.expr import Array, Grouping, Term, Value
 from ppc_cli.expr.registry import Tail
+from ppc_cli.model.description import Law, Role
 from ppc_cli.plan.python_function import PythonFunction
 from ppc_cli.result import Kind
 
@@ -17,9 +18,26 @@ MAX_CATEGORIES = 12
 class Variable:
     """Something that the fit has draws of."""
 
-    block: str  # of the program, or "draws" if there is none
+    role: Role
     is_int: bool
     shape: tuple[int | None, ...]  # None where only the fit can tell
+
+
+@dataclass(frozen=True)
+class Censoring:
+    """In the outcome's shape, and NaN where a value is exact."""
+
+    above: Array
+    up_to: Array
+
+
+@dataclass(frozen=True)
+class Refeed:
+    """How a replicate becomes the data of a refit."""
+
+    input: str
+    entries: Array  # that the outcome's values go to; both have the first index running fastest
+    undo: str | None = None  # the input, as an expression of `y`
 
 
 @dataclass(frozen=True)
@@ -33,6 +51,9 @@ class Outcome:
     lower: Array | None = None
     upper: Array | None = None
     replicate: Term = field(default_factory=lambda: Term(""))
+    law: Law | None = None
+    censoring: Censoring | None = None
+    refeed: Refeed | str | None = None  # or why there is no way. None unless its rows come from the likelihood.
 
     @property
     def values(self) -> Array:
@@ -100,5 +121,10 @@ class Suite:
     alpha: float
     gate: bool
     max_treedepth: int | None
-    blocks: Mapping[str, str]  # each declared name's block; unlike `variables`, it has tuples and complex numbers
+    roles: Mapping[str, Role]  # unlike `variables`, it has tuples and complex numbers
+    coordinates: frozenset[str]  # variables that only the sampler cares about
+    log_lik: Term | None
+    is_log_lik_pointwise: bool  # otherwise only its size can tell
+    twins: Mapping[str, tuple[Term, Array]]  # an outcome → draws from its likelihood, and the entries that they match
+    by_hand: Mapping[str, str]  # a variable → the line whose probabilities must sum to 1
     is_library: bool  # the user did not write the program, so advice must not need Stan

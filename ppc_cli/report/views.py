@@ -154,11 +154,9 @@ def quantities(model: ModelResult) -> list[Estimates]:
 
 
 def main_parameters(model: ModelResult) -> list[Estimates]:
-    """Without the long ones, and without a library model's internal ones."""
+    """Without the long ones, and without the sampler's own coordinates."""
     return [
-        each
-        for each in model.estimates
-        if each.role != "quantity" and len(each.names) <= 30 and not each.variable.endswith("_raw")
+        each for each in model.estimates if each.role != "quantity" and len(each.names) <= 30 and not each.is_coordinate
     ]
 
 

@@ -11,8 +11,10 @@ from ppc_cli.data.stan_data import read_stan_data
 from ppc_cli.engine.existing import ExistingFit
 from ppc_cli.expr import Name, Node, parse
 from ppc_cli.expr.syntax import walk
+from ppc_cli.model.description import replicated
 from ppc_cli.model.library import find_model
 from ppc_cli.model.program import Program, read_program
+from ppc_cli.plan.replicates import Wish
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Draft:
     definitions: Mapping[str, Node]
     inputs: Mapping[str, Any]  # expressions, and lists
     from_file: Mapping[str, Any]
-    replicates: Mapping[str, Node]
+    outcomes: Mapping[str, Wish]
 
     @classmethod
     def read(cls, model: Model, folder: Path) -> "Draft":
@@ -34,16 +36,18 @@ class Draft:
                     found[name] = parse(text) if isinstance(text, str) else text
             return found
 
-        expressions = {key: parsed(key) for key in ("define", "inputs", "outcomes", "quantities")}
+        expressions = {key: parsed(key) for key in ("define", "inputs", "quantities")}
+        outcomes = {}
+        for name, entry in model.outcomes.items():
+            with model.places.at("outcomes", name):
+                outcomes[name] = Wish(*(parse(text) if text else None for text in (entry.replicate, entry.censored)))
         with model.places.at("fit"):
             existing = ExistingFit.find(model.fit, folder) if model.fit else None
         with model.places.at("inputs_file"):
             from_file = read_stan_data(folder / model.inputs_file) if model.inputs_file else {}
         with model.places.at(*(["model"] if model.model else [])):
             program = read_program(find_model(model.model, folder)) if model.model else None
-        return cls(
-            model, program, existing, expressions["define"], expressions["inputs"], from_file, expressions["outcomes"]
-        )
+        return cls(model, program, existing, expressions["define"], expressions["inputs"], from_file, outcomes)
 
     @property
     def declarations(self) -> dict[str, Declaration]:
@@ -52,12 +56,11 @@ class Draft:
     @property
     def replicated_names(self) -> list[str]:
         """Each `v` of which the existing fit has a `v_rep`."""
-        variables = self.existing.shapes if self.existing else ()
-        return [name.removesuffix("_rep") for name in variables if name.endswith("_rep")]
+        return replicated(self.existing.shapes if self.existing else ())
 
     def names_in_use(self) -> Iterator[str]:
         nodes = [*self.definitions.values(), *(each for each in self.inputs.values() if isinstance(each, Node))]
         yield from (part.name for node in nodes for part in walk(node) if isinstance(part, Name))
         yield from (name for name, each in self.declarations.items() if each.sizes and name not in self.inputs)
-        yield from self.replicates
+        yield from self.outcomes
         yield from self.replicated_names

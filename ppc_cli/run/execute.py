@@ -22,6 +22,7 @@ from ppc_cli.plan.suite import Check, Suite
 from ppc_cli.result import ModelResult, Result
 from ppc_cli.run.job import Job, ModelJob
 from ppc_cli.studies import calibration
+from ppc_cli.studies.twins import compare_with_twins
 from ppc_cli.workers import Workers
 
 
@@ -87,6 +88,8 @@ def _first_fit(title: str, options: Options, workers: Workers, model: ModelJob) 
         provenance, notes, refits = dict(model.provenance), model.notes, None
         if isinstance(model.fit, Fit):
             provenance["cmdstan"] = toolchain().version
+            if model.twins:
+                notes += tuple(compare_with_twins(model.suite, model.twins, model.fit.key, found.evidence, workers))
             if model.calibrate and found.result.health.problems:
                 notes += ("Calibration was skipped, since the fit is unreliable.",)
             elif model.calibrate:

@@ -5,23 +5,21 @@ from pathlib import Path
 from typing import Any
 
 from ppc_cli import cache
-from ppc_cli.checks.replicates import open_evidence
+from ppc_cli.checks.replicates import open_evidence, stored
 from ppc_cli.engine import netcdf
 from ppc_cli.engine.store import Field, blocks
-from ppc_cli.errors import InputError, listing
+from ppc_cli.errors import InputError
 from ppc_cli.run.job import Job
 from ppc_cli.workers import Workers
 
 
 def export(job: Job, name: str | None, target: Path, workers: Workers) -> None:
     netcdf.require_library()
-    chosen = [model for model in job.models if name in (None, model.name)]
-    if len(chosen) != 1:
-        raise InputError(f"choose one model with --model: {listing(model.name for model in job.models)}.")
+    chosen = job.only_model(name)
     if target.exists() or not target.parent.is_dir():
         raise InputError(f"{target} exists, or its folder does not. Name a new file.")
-    suite = chosen[0].suite
-    with chosen[0].fit.draws(workers, title=job.name) as draws, cache.scratch() as folder:
+    suite = chosen.suite
+    with chosen.fit.draws(workers, title=job.name) as draws, cache.scratch() as folder:
         evidence = open_evidence(suite, draws, workers, folder)
         outcomes = {name: each for name, each in suite.outcomes.items() if each.observed}
         # ArviZ tells discrete outcomes by their type. Failed replicates are NaN, which only a float holds.
@@ -29,7 +27,10 @@ def export(job: Job, name: str | None, target: Path, workers: Workers) -> None:
             name: int if _is_whole(each.values) and _is_whole_field(evidence.replicates[name]) else float
             for name, each in outcomes.items()
         }
-        elsewhere = {"log_lik", *(each.replicate_variable for each in outcomes.values())}
+        log_lik = stored(suite.log_lik, evidence, workers, folder / "log-lik") if suite.log_lik else None
+        elsewhere = {each.replicate_variable for each in outcomes.values()}
+        elsewhere |= {source.name for each in outcomes.values() if each.refeed for source in each.replicate.sources()}
+        elsewhere |= {name for name, role in suite.roles.items() if role == "log_lik"}
         fields = {name: field for name, field in draws.fields.items() if field.size}
         groups: dict[str, dict[str, Any]] = {
             "posterior": {
@@ -37,8 +38,8 @@ def export(job: Job, name: str | None, target: Path, workers: Workers) -> None:
             },
             "posterior_predictive": {name: (evidence.replicates[name], types[name]) for name in outcomes},
             "observed_data": {name: (each.values, types[name]) for name, each in outcomes.items()},
-            "log_likelihood": {next(iter(outcomes)) if len(outcomes) == 1 else "log_lik": (fields["log_lik"], float)}
-            if "log_lik" in fields
+            "log_likelihood": {next(iter(outcomes)) if len(outcomes) == 1 else "log_lik": (log_lik, float)}
+            if log_lik and log_lik.size
             else {},
             "sample_stats": {
                 new: (fields[old], bool if new == "diverging" else float)

@@ -6,7 +6,9 @@ from typing import Any
 
 from ppc_cli.config import Calibrate
 from ppc_cli.engine.existing import ExistingFit
+from ppc_cli.engine.generate import CompletedFit, Generator
 from ppc_cli.engine.sample import Fit
+from ppc_cli.errors import InputError, listing
 from ppc_cli.plan.suite import Suite
 
 
@@ -14,7 +16,10 @@ from ppc_cli.plan.suite import Suite
 class ModelJob:
     name: str
     suite: Suite
-    fit: Fit | ExistingFit
+    fit: Fit | ExistingFit | CompletedFit
+    twins: Generator | None  # draws those of `suite.twins`
+    source: str | None  # of the program, for a person to read
+    refusal: str  # why its likelihood was not read
     calibrate: Calibrate | None
     inputs: Mapping[str, tuple[str, str]]  # each input's size, and where it came from
     notes: tuple[str, ...]
@@ -28,3 +33,9 @@ class Job:
     models: tuple[ModelJob, ...]
     notes: tuple[str, ...]
     provenance: Mapping[str, Any]
+
+    def only_model(self, name: str | None) -> ModelJob:
+        chosen = [model for model in self.models if name in (None, model.name)]
+        if len(chosen) != 1:
+            raise InputError(f"choose one model with --model: {listing(model.name for model in self.models)}.")
+        return chosen[0]

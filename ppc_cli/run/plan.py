@@ -10,22 +10,25 @@ import numpy as np
 
 from ppc_cli.charts.requests import compile_plots
 from ppc_cli.config import Config
-from ppc_cli.data.binding import Binder, Choice, Input, StanScalars, bind_undeclared, choose_sources, listed_value
+from ppc_cli.data.binding import Binder, Choice, Input, StanScalars, bind_undeclared, choose_sources
 from ppc_cli.data.gaps import Gap, gaps_in_inputs
 from ppc_cli.data.names import DataNames
 from ppc_cli.data.rows import apply_missing, apply_where
-from ppc_cli.data.stan_data import is_stan_data, read_stan_data
 from ppc_cli.data.table import Table
-from ppc_cli.engine.build import Build
-from ppc_cli.engine.sample import Fit, Settings, digits_for, stan_json
+from ppc_cli.engine.existing import ExistingFit
+from ppc_cli.engine.generate import CompletedFit
+from ppc_cli.engine.sample import Fit
 from ppc_cli.errors import InputError, located, suggestion
 from ppc_cli.expr import Name, Node, describe_shape, parse
 from ppc_cli.expr.syntax import walk
 from ppc_cli.files import read_bytes
+from ppc_cli.model.description import Description
+from ppc_cli.model.program import OUTPUT_BLOCKS
 from ppc_cli.plan.assemble import plan_suite
-from ppc_cli.plan.outcomes import default_replicates
-from ppc_cli.plan.suite import Variable
+from ppc_cli.plan.replicates import choose_replicates
+from ppc_cli.plan.suite import Outcome, Variable
 from ppc_cli.run.draft import Draft
+from ppc_cli.run.fits import completed_fit, generator, lacks_replicates, new_fit
 from ppc_cli.run.job import Job, ModelJob
 from ppc_cli.studies.calibration import admit
 
@@ -103,7 +106,7 @@ def _read_table(config: Config, drafts: Sequence[Draft], standard_input: bytes |
 def _gaps(table: Table, draft: Draft, choices: Mapping[str, Choice]) -> list[Gap]:
     nodes = [choice.node for choice in choices.values() if choice.node]
     if draft.existing and not draft.program:
-        outcomes = draft.replicates or draft.replicated_names
+        outcomes = draft.outcomes or draft.replicated_names
         nodes = [*(each for each in draft.inputs.values() if isinstance(each, Node)), *map(Name, outcomes)]
     return gaps_in_inputs(_names(table, draft), nodes)
 
@@ -119,37 +122,60 @@ def _plan_model(config: Config, draft: Draft, choices: Mapping[str, Choice], nam
         own = {name: value for name, value in held.items() if not (names.meanings(name) or name in draft.from_file)}
         inputs = bind_undeclared(draft.inputs, own | dict(draft.from_file), names)
         candidates = [*inputs, *names.known_names(), *filter(names.table.by_case, draft.replicated_names)]
-    variables = _variables(draft, inputs)
-    with model.places.at("outcomes"):
-        replicates = draft.replicates or default_replicates(candidates, variables)
-    suite, fit_names = plan_suite(config, model, program, names, inputs, variables, replicates)
+    drawn = draft.existing.shapes if draft.existing else {}
+    is_library = model.model is not None and not model.model.endswith(".stan")
+    with model.places.at(*(["outcomes"] if draft.outcomes or not program else ["model"])):
+        description, wishes = choose_replicates(
+            program, drawn, inputs, draft.outcomes, candidates, is_library=is_library
+        )
+    needs_stan = bool(draft.existing) and lacks_replicates(description, wishes, drawn)
+    variables = _variables(description, inputs, None if not draft.existing else drawn, needs_stan)
+    suite, fit_names = plan_suite(config, model, description, names, inputs, variables, wishes)
     suite = replace(suite, plots=tuple(compile_plots(config.file.plots, fit_names)))
 
-    notes = (
-        [f"{program.name} has the syntax of Stan before 2.33; a converted copy was used."]
-        if program and program.converted
-        else []
-    )
+    notes = [*description.notes]
+    if program and program.converted:
+        notes.append(f"{program.name} has the syntax of Stan before 2.33; a converted copy was used.")
     provenance: dict[str, Any] = {"seed": model.sampler.seed}
     if program:
         provenance |= {"program": program.name, "program_sha256": _sha256(program.text.encode())}
     if draft.existing:
         for name, outcome in suite.outcomes.items():
             held_value = draft.existing.data.get(name)
-            if held_value is not None and outcome.observed and not _same(held_value, outcome.values):
+            if held_value is not None and outcome.observed and not _same(held_value, _as_given(outcome, inputs)):
                 raise InputError(
                     f"{outcome.place}: `{name}` differs from the observed data in the fit's file. "
                     "Use the rows that were fitted, in their order."
                 )
         provenance["fit_sha256"] = {path.name: each for path, each in zip(draft.existing.paths, draft.existing.hashes)}
-    fit = draft.existing or _new_fit(config, draft, inputs)
+    fit: Fit | ExistingFit | CompletedFit = draft.existing or new_fit(config, model, description, inputs)
+    if draft.existing and needs_stan:
+        with model.places.at("fit"):
+            fit = completed_fit(draft.existing, model, description, inputs)
     if isinstance(fit, Fit):
         provenance |= {"inputs_sha256": _sha256(fit.data_file.encode()), "sampler": model.sampler.model_dump()}
     if config.file.calibrate:
         with config.places.at("calibrate"):
             notes += admit(suite, inputs, isinstance(fit, Fit))
     origins = {name: (_describe(each), each.origin) for name, each in inputs.items()}
-    return ModelJob(model.name, suite, fit, config.file.calibrate, origins, tuple(notes), provenance)
+    # What serves only to compare the program's own replicates is left out.
+    shown = program if description.switch else description.program
+    return ModelJob(
+        name=model.name,
+        suite=suite,
+        fit=fit,
+        twins=generator(model, description, inputs) if suite.twins else None,
+        source=shown.tree.source if shown else None,
+        refusal=description.refusal,
+        calibrate=config.file.calibrate,
+        inputs=origins,
+        notes=tuple(notes),
+        provenance=provenance,
+    )
+
+
+def _as_given(outcome: Outcome, inputs: Mapping[str, Input]) -> np.ndarray:
+    return inputs[outcome.input].raw if outcome.refeed and outcome.input else outcome.values
 
 
 def _same(held: Any, values: np.ndarray) -> bool:
@@ -162,47 +188,21 @@ def _describe(given: Input) -> str:
     return describe_shape(given.value.shape) if given.value.shape else f"{given.value.numbers.item():.15g}"
 
 
-def _variables(draft: Draft, inputs: Mapping[str, Input]) -> dict[str, Variable]:
-    scalars = StanScalars(inputs)
+def _variables(
+    description: Description, inputs: Mapping[str, Input], drawn: Mapping[str, tuple[int, ...]] | None, generates: bool
+) -> dict[str, Variable]:
+    """`drawn` are those of an existing fit, to which `generates` adds the generated quantities."""
+    scalars, roles, program = StanScalars(inputs), description.roles, description.program
     declared = {
-        each.name: Variable(each.block, each.type == "int", scalars.shape(each))
-        for each in (draft.program.declarations if draft.program else ())
-        if each.block != "data" and each.type in ("int", "real")
+        name: Variable(roles[name], each.type == "int", scalars.shape(each))
+        for name, each in (program.declared(*OUTPUT_BLOCKS) if program else {}).items()
+        if each.type in ("int", "real") and name in roles
     }
-    if not draft.existing:
+    if drawn is None:
         return declared
-    return {name: each for name, each in declared.items() if 0 in each.shape} | {
-        name: replace(declared.get(name, Variable("draws", False, ())), shape=shape)
-        for name, shape in draft.existing.shapes.items()
-        if not name.endswith("__")
+    made = program.declared("generated quantities") if program and generates else {}
+    return {name: each for name, each in declared.items() if 0 in each.shape or name in made} | {
+        name: replace(declared.get(name, Variable(roles[name], False, ())), shape=shape)
+        for name, shape in drawn.items()
+        if name in roles
     }
-
-
-def _new_fit(config: Config, draft: Draft, inputs: Mapping[str, Input]) -> Fit:
-    assert draft.program
-    sampler = draft.model.sampler
-    with draft.model.places.at("sampler", "inits"):
-        inits = _inits(sampler.inits, draft, config.folder)
-    settings = Settings(**sampler.model_dump(exclude={"inits", "optimize"}), inits=inits)
-    raw = {name: each.raw for name, each in inputs.items()}
-    data = {name: stan_json(value) for name, value in raw.items()}
-    return Fit(Build(draft.program, sampler.optimize), data, digits_for(raw), settings, bool(config.file.calibrate))
-
-
-def _inits(given: Any, draft: Draft, folder: Path) -> float | str | None:
-    assert draft.program
-    if given is None:
-        return None
-    if isinstance(given, dict):
-        parameters = draft.program.declared("parameters")
-        for name in given.keys() - parameters.keys():
-            raise InputError(f"`{name}` is no parameter. {suggestion(name, parameters, 'parameters')}")
-        return stan_json({name: listed_value(value).data[0] for name, value in given.items()})
-    if isinstance(given, str) and is_stan_data(Path(given)):
-        return stan_json(read_stan_data(folder / given))
-    try:
-        if 0 <= float(given) < np.inf:
-            return float(given)
-    except (TypeError, ValueError):
-        pass
-    raise InputError(f"`{given}` is not a radius such as 0.5, a .json file, or a mapping of parameters to numbers.")

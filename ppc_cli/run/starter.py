@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from textwrap import wrap
 
 import yaml
 
@@ -15,6 +16,8 @@ from ppc_cli.data.table import Table
 from ppc_cli.errors import InputError, listing, suggestion
 from ppc_cli.expr import quote_name
 from ppc_cli.files import read_bytes, shipped
+from ppc_cli.model.describe import preview
+from ppc_cli.model.description import replicated
 from ppc_cli.model.library import find_model
 from ppc_cli.model.program import Program, read_program
 from ppc_cli.progress import printable
@@ -107,15 +110,19 @@ def _input_lines(declarations: Mapping[str, Declaration], sizes: set[str], table
 
 def _outcome_lines(program: Program) -> tuple[str, list[str]]:
     data, generated = program.declared("data"), program.declared("generated quantities")
-    if paired := [name for name in data if f"{name}_rep" in generated]:
-        return paired[0], ["", f"# Checked: {listing(f'{name} against {name}_rep' for name in paired)}"]
-    outcome = next(
-        (name for name in ("y", "Y") if name in data), next((name for name, each in data.items() if each.sizes), "y")
-    )
-    return outcome, [
-        "",
-        f"# TODO Name the replicate: a generated quantity ({listing(generated) or 'there are none'}), or a draw.",
-        f"# The parameters: {listing(program.declared('parameters', 'transformed parameters'), 30)}",
-        "# outcomes:",
-        f"#   {outcome}: normal_rng(MEAN, SD)",
-    ]
+    if paired := [name for name in replicated(generated) if name in data]:
+        return paired[0], ["", f"# Checked against the program's own replicates: {listing(paired)}"]
+    try:
+        laws = preview(program)
+    except InputError as error:
+        return "y", [
+            "",
+            *(f"# {line}" for line in wrap(_comment(f"The likelihood was not read. {error}"), 116)),
+            "# TODO Name the outcome and its replicate: a generated quantity, or a draw from the parameters.",
+            f"# The generated quantities: {listing(generated) or 'none'}",
+            f"# The parameters: {listing(program.declared('parameters', 'transformed parameters'), 30)}",
+            "# outcomes:",
+            "#   OUTCOME: REPLICATE",
+        ]
+    lines = [f"#   {name} ~ {_comment(words)}" for name, words in laws.items()]
+    return next(iter(laws)), ["", "# Checked against replicates from the likelihood; `ppc stan` shows them.", *lines]

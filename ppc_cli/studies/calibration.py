@@ -1,5 +1,6 @@
 """Refits to replicated data, which show what p-values the model gives when it is right."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,10 +14,11 @@ from ppc_cli.data.binding import Input
 from ppc_cli.engine.composites import is_misread_by_stan, values_at
 from ppc_cli.engine.sample import Fit, stan_json
 from ppc_cli.errors import FitError, InputError, counted, listing
-from ppc_cli.expr import Array, Term
+from ppc_cli.expr import Array, Term, Value, parse
 from ppc_cli.formatting import share
+from ppc_cli.plan.names import GivenNames
 from ppc_cli.plan.outcomes import aliases_of
-from ppc_cli.plan.suite import Outcome, Suite
+from ppc_cli.plan.suite import Outcome, Refeed, Suite
 from ppc_cli.result import Kind, ModelResult
 from ppc_cli.stats.calibration import CALIBRATED_SHARE, calibrate
 from ppc_cli.studies.refit import MOST_DIVERGENT, divergent_share, refit
@@ -33,18 +35,22 @@ def admit(suite: Suite, inputs: Mapping[str, Input], is_new_fit: bool) -> list[s
         raise InputError(
             "refits start from a fit that `ppc` made. Remove `fit` and give `model`, or remove `calibrate`."
         )
-    given_back = [each for each in suite.outcomes.values() if each.input]
+    for outcome in suite.outcomes.values():
+        reason = "it is censored" if outcome.censoring and not outcome.refeed else outcome.refeed
+        if isinstance(reason, str):
+            raise InputError(f"`{outcome.name}` cannot be refitted to its replicates: {reason}. Remove `calibrate`.")
+    given_back = [each for each in suite.outcomes.values() if _input_of(each)]
     if not given_back:
         raise InputError("no outcome is an input of the program, so no replicate can be given back to it as data.")
     replaced = {each.replicate_variable for each in given_back}
     for outcome in suite.outcomes.values():
         drawn = {source.name for source in outcome.replicate.sources("stan")}
-        if outcome.input and inputs[outcome.input].raw.dtype.kind == "i" and _is_real(outcome, suite):
+        if (fed := _input_of(outcome)) and inputs[fed].raw.dtype.kind == "i" and _is_real(outcome, suite):
             raise InputError(
-                f"the input `{outcome.input}` holds integers, but its replicate `{outcome.replicate.text}` is real, "
+                f"the input `{fed}` holds integers, but its replicate `{outcome.replicate.text}` is real, "
                 "so it cannot be given back as data."
             )
-        if outcome.observed and not outcome.input and (outcome.replicate.is_random or not drawn <= replaced):
+        if outcome.observed and not fed and (outcome.replicate.is_random or not drawn <= replaced):
             raise InputError(
                 f"the outcome `{outcome.name}` is no input of the program, and its replicate is not made from those "
                 "of outcomes that are. List the inputs that it is made from under `outcomes` too."
@@ -61,7 +67,7 @@ def admit(suite: Suite, inputs: Mapping[str, Input], is_new_fit: bool) -> list[s
     derived = [
         f"`{name}`"
         for name, each in inputs.items()
-        if each.term and name not in {outcome.input for outcome in given_back}
+        if each.term and name not in set(map(_input_of, given_back))
         if any(aliases_of(part) & aliases for part in each.term.walk())
     ]
     advice = "That suits trials and lagged responses; compute summaries of an outcome in `transformed data`."
@@ -70,9 +76,26 @@ def admit(suite: Suite, inputs: Mapping[str, Input], is_new_fit: bool) -> list[s
     return [f"Refits keep the observed value of {listing(derived)}, though made from an outcome. {advice}"]
 
 
+def _input_of(outcome: Outcome) -> str | None:
+    return outcome.refeed.input if isinstance(outcome.refeed, Refeed) else outcome.input
+
+
+def _as_input(outcome: Outcome, values: Array, given: str) -> str:
+    """A replicate as JSON, in the place of the `given` data."""
+    if isinstance(refeed := outcome.refeed, Refeed):
+        if refeed.undo:
+            values = GivenNames({"y": Term("y", value=Value.of(values))}).compile(parse(refeed.undo)).constant.data[0]
+        whole = np.array(json.loads(given), dtype=float)
+        flat = whole.flatten(order="F")
+        flat[refeed.entries] = values.ravel(order="F")
+        values = flat.reshape(whole.shape, order="F")
+    is_int = (values == np.floor(values)).all() and np.abs(values).max() < 2**31
+    return stan_json(values.astype(int if is_int else float))
+
+
 def _is_real(outcome: Outcome, suite: Suite) -> bool:
-    if outcome.replicate_variable:
-        return not suite.variables[outcome.replicate_variable].is_int
+    if outcome.replicate_variable or outcome.refeed:
+        return not all(suite.variables[source.name].is_int for source in outcome.replicate.sources("stan"))
     return outcome.replicate.bare.calls("normal_rng", "student_t_rng", "lognormal_rng", "gamma_rng")
 
 
@@ -100,9 +123,8 @@ class Refitter:
             outcome = outcomes[name]
             assert outcome.observed
             outcomes[name] = replace(outcome, observed=replace(outcome.observed, data=values[None]))
-            if outcome.input:
-                is_int = (values == np.floor(values)).all() and np.abs(values).max() < 2**31
-                data[outcome.input] = stan_json(values.astype(int if is_int else float))
+            if fed := _input_of(outcome):
+                data[fed] = _as_input(outcome, values, data[fed])
         settings = replace(self.fit.settings, seed=start.seed, inits=start.inits)
         suite = replace(self.suite, outcomes=outcomes, seed=start.seed)
         try:
@@ -121,7 +143,7 @@ def prepare(
     evidence = found.evidence
     if options.refits > evidence.draws.count:
         raise InputError(f"{options.refits:,} refits need as many draws, but there are {evidence.draws.count:,}.")
-    parameters = {name for name, block in suite.blocks.items() if block == "parameters"}
+    parameters = {name for name, role in suite.roles.items() if role == "parameter"}
     starts = []
     for draw in next(iter(evidence.replicates.values())).spaced(options.refits):
         outcomes = {name: np.array(evidence.replicates[name].draw(draw)) for name in evidence.kinds}

@@ -1,0 +1,203 @@
+"""Every distribution that Stan has: its parameters, its support and how to draw from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+MAX_RATE = 2.0**30
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """How NumPy draws from it, for the `_rng` function of the language."""
+
+    doc: str
+    is_valid: Callable[..., Any]
+    draw: Callable[..., Any]  # of a generator, a size and the parameters
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """Texts are Stan, in terms of the parameters and of `y`, the observed value."""
+
+    name: str
+    signature: str  # the parameters; `[]` marks a vector and `[,]` a matrix
+    low: str | None = None  # the support, with its ends
+    high: str | None = None
+    is_discrete: bool = False
+    rank: int = 0  # of one observation
+    draw: str | None = ""  # "" for Stan's own `_rng`, and None if there is no way
+    linear: str | None = None  # for a `_glm`: the same density without the design matrix
+    sampler: Sampler | None = None
+
+    @property
+    def parameters(self) -> dict[str, int]:
+        """Each with its rank."""
+        words = self.signature.split()
+        return {word.partition("[")[0]: 2 if "," in word else int("[" in word) for word in words}
+
+    @property
+    def density(self) -> str:
+        return f"{self.name}_{'lpmf' if self.is_discrete else 'lpdf'}"
+
+    @property
+    def is_ordinal(self) -> bool:
+        return self.name.startswith("ordered_")
+
+
+def _count(name: str, signature: str, low: str = "0", high: str | None = None, **more: Any) -> Distribution:
+    return Distribution(name, signature, low, high, is_discrete=True, **more)
+
+
+def _positive(name: str, signature: str, **more: Any) -> Distribution:
+    return Distribution(name, signature, low="0", **more)
+
+
+def _poisson(rng: np.random.Generator, size: tuple[int, ...], rate: Any) -> Any:
+    return np.where(rate < MAX_RATE, rng.poisson(np.minimum(rate, MAX_RATE), size), np.nan)
+
+
+_TABLE = (
+    Distribution(
+        "normal",
+        "mu sigma",
+        sampler=Sampler(
+            "Normal, with mean mu and standard deviation sigma.",
+            lambda mu, sigma: sigma > 0,
+            lambda rng, size, mu, sigma: rng.normal(mu, sigma, size),
+        ),
+    ),
+    Distribution(
+        "student_t",
+        "nu mu sigma",
+        sampler=Sampler(
+            "mu + sigma t, where t has nu degrees of freedom.",
+            lambda nu, mu, sigma: (nu > 0) & (sigma > 0),
+            lambda rng, size, nu, mu, sigma: mu + sigma * rng.standard_t(nu, size),
+        ),
+    ),
+    Distribution("std_normal", ""),
+    Distribution("cauchy", "mu sigma"),
+    Distribution("double_exponential", "mu sigma"),
+    Distribution("skew_double_exponential", "mu sigma tau"),
+    Distribution("logistic", "mu sigma"),
+    Distribution("gumbel", "mu beta"),
+    Distribution("skew_normal", "xi omega alpha"),
+    Distribution("exp_mod_normal", "mu sigma lambda"),
+    Distribution("von_mises", "mu kappa", "-pi()", "pi()"),
+    _positive(
+        "lognormal",
+        "mu sigma",
+        sampler=Sampler(
+            "exp(normal_rng(mu, sigma)).",
+            lambda mu, sigma: sigma > 0,
+            lambda rng, size, mu, sigma: np.exp(rng.normal(mu, sigma, size)),
+        ),
+    ),
+    _positive(
+        "gamma",
+        "alpha beta",
+        sampler=Sampler(
+            "Gamma, with shape alpha and rate beta.",
+            lambda alpha, beta: (alpha > 0) & (beta > 0),
+            lambda rng, size, alpha, beta: rng.gamma(alpha, 1 / beta, size),
+        ),
+    ),
+    _positive("exponential", "beta"),
+    _positive("inv_gamma", "alpha beta"),
+    _positive("chi_square", "nu"),
+    _positive("inv_chi_square", "nu"),
+    _positive("scaled_inv_chi_square", "nu sigma"),
+    _positive("weibull", "alpha sigma"),
+    _positive("frechet", "alpha sigma"),
+    _positive("rayleigh", "sigma"),
+    _positive("loglogistic", "alpha beta"),
+    _positive("wiener", "alpha tau beta delta", draw="wiener_time_rng(alpha, tau, beta, delta)"),
+    Distribution("pareto", "y_min alpha", "y_min"),
+    Distribution("pareto_type_2", "mu lambda alpha", "mu"),
+    Distribution("beta", "alpha beta", "0", "1"),
+    Distribution("beta_proportion", "mu kappa", "0", "1"),
+    Distribution("uniform", "alpha beta", "alpha", "beta"),
+    _count(
+        "bernoulli",
+        "theta",
+        high="1",
+        sampler=Sampler(
+            "1 with probability theta, and otherwise 0.",
+            lambda theta: (theta >= 0) & (theta <= 1),
+            lambda rng, size, theta: rng.random(size) < theta,
+        ),
+    ),
+    _count("bernoulli_logit", "alpha", high="1", draw="bernoulli_rng(inv_logit(alpha))"),
+    _count(
+        "binomial",
+        "N theta",
+        high="N",
+        sampler=Sampler(
+            "The successes in N trials with probability theta.",
+            lambda n, theta: (n >= 0) & (n < 2**31) & (n % 1 == 0) & (theta >= 0) & (theta <= 1),
+            lambda rng, size, n, theta: rng.binomial(n.astype(int), theta, size),
+        ),
+    ),
+    _count("binomial_logit", "N alpha", high="N", draw="binomial_rng(N, inv_logit(alpha))"),
+    _count("beta_binomial", "N alpha beta", high="N"),
+    _count("hypergeometric", "N a b", high="N"),
+    _count("discrete_range", "l u", "l", "u"),
+    _count(
+        "poisson",
+        "rate",
+        # Stan's own refuses a rate of 0, which its density allows.
+        draw="rate == 0 ? 0 : poisson_rng(rate)",
+        sampler=Sampler("Poisson, with a mean below 2^30.", lambda rate: (rate >= 0) & (rate < MAX_RATE), _poisson),
+    ),
+    _count("poisson_log", "alpha", draw="alpha < -700 ? 0 : poisson_log_rng(alpha)"),
+    _count("neg_binomial", "alpha beta", draw="gamma_poisson_rng(alpha, beta)"),
+    _count(
+        "neg_binomial_2",
+        "mu phi",
+        draw="gamma_poisson_rng(phi, phi / (1.0 * mu))",
+        sampler=Sampler(
+            "Negative binomial, with mean mu and variance mu + mu^2 / phi.",
+            lambda mu, phi: (mu > 0) & (phi > 0),
+            lambda rng, size, mu, phi: _poisson(rng, size, rng.gamma(phi, mu / phi, size)),
+        ),
+    ),
+    _count("neg_binomial_2_log", "eta phi", draw="gamma_poisson_rng(phi, phi * exp(-eta))"),
+    _count("beta_neg_binomial", "r alpha beta"),
+    _count("yule_simon", "alpha", "1"),
+    _count("categorical", "theta[]", "1"),
+    _count("categorical_logit", "beta[]", "1", draw="categorical_rng(softmax(beta))"),
+    _count("ordered_logistic", "eta c[]", "1"),
+    _count("ordered_probit", "eta c[]", "1"),
+    _count("multinomial", "theta[]", rank=1, draw="sum(y) == 0 ? y : multinomial_rng(theta, sum(y))"),
+    _count("multinomial_logit", "gamma[]", rank=1, draw="sum(y) == 0 ? y : multinomial_rng(softmax(gamma), sum(y))"),
+    _count("dirichlet_multinomial", "alpha[]", rank=1, draw="dirichlet_multinomial_rng(alpha, sum(y))"),
+    Distribution("multi_normal", "mu[] Sigma[,]", rank=1),
+    Distribution("multi_normal_cholesky", "mu[] L[,]", rank=1),
+    Distribution("multi_normal_prec", "mu[] Omega[,]", rank=1, draw="multi_normal_rng(mu, inverse_spd(Omega))"),
+    Distribution("multi_student_t", "nu mu[] Sigma[,]", rank=1),
+    Distribution("multi_student_t_cholesky", "nu mu[] L[,]", rank=1),
+    Distribution("dirichlet", "alpha[]", "0", "1", rank=1, draw="dirichlet_rng(to_vector(alpha))"),
+    Distribution("multi_gp", "Sigma[,] w[]", rank=2, draw="scaled_rows_rng(cholesky_decompose(Sigma), w)"),
+    Distribution("multi_gp_cholesky", "L[,] w[]", rank=2, draw="scaled_rows_rng(L, w)"),
+    Distribution(
+        "gaussian_dlm_obs", "F[,] G[,] V[,] W[,] m0[] C0[,]", rank=2, draw="next_steps_rng(y, F, G, V, W, m0, C0)"
+    ),
+    Distribution("wishart", "nu Sigma[,]", rank=2),
+    Distribution("wishart_cholesky", "nu L[,]", rank=2),
+    Distribution("inv_wishart", "nu Sigma[,]", rank=2),
+    Distribution("inv_wishart_cholesky", "nu L[,]", rank=2),
+    Distribution("lkj_corr", "eta", rank=2, draw="lkj_corr_rng(rows(y), eta)"),
+    Distribution("lkj_corr_cholesky", "eta", rank=2, draw="lkj_corr_cholesky_rng(rows(y), eta)"),
+    Distribution("lkj_cov", "mu[] sigma[] eta", rank=2, draw=None),
+    Distribution("normal_id_glm", "x alpha beta sigma", linear="normal(alpha + x * beta, sigma)"),
+    _count("bernoulli_logit_glm", "x alpha beta", linear="bernoulli_logit(alpha + x * beta)"),
+    _count("binomial_logit_glm", "N x alpha beta", linear="binomial_logit(N, alpha + x * beta)"),
+    _count("poisson_log_glm", "x alpha beta", linear="poisson_log(alpha + x * beta)"),
+    _count("neg_binomial_2_log_glm", "x alpha beta phi", linear="neg_binomial_2_log(alpha + x * beta, phi)"),
+    _count("ordered_logistic_glm", "x beta c", linear="ordered_logistic(x * beta, c)"),
+    _count("categorical_logit_glm", "x alpha beta", linear="categorical_logit(rep_matrix(alpha', rows(x)) + x * beta)"),
+)
+DISTRIBUTIONS = {each.name: each for each in _TABLE}

@@ -1,0 +1,127 @@
+"""Running a program's generated quantities on draws that exist."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ppc_cli import cache, progress
+from ppc_cli.engine.build import Build
+from ppc_cli.engine.chain import Chains
+from ppc_cli.engine.composites import variable_of
+from ppc_cli.engine.existing import ExistingFit
+from ppc_cli.engine.sample import data_file, with_statements
+from ppc_cli.engine.store import Draws, blocks, element_names
+from ppc_cli.errors import FitError
+from ppc_cli.expr import Array
+from ppc_cli.workers import Workers
+
+
+@dataclass(frozen=True)
+class Generator:
+    build: Build
+    data: Mapping[str, str]  # each input as JSON
+    digits: int
+    seed: int
+    parameters: Mapping[str, str]  # in the program's order, each with its type, such as `simplex`
+
+    @contextmanager
+    def draws(
+        self,
+        source: Draws,
+        key: str,
+        runs: Sequence[Sequence[int]],
+        workers: Workers,
+        *,
+        again: bool = False,
+        title: str = "",
+    ) -> Iterator[Draws]:
+        """`key` names the source. Each run is some of its draws, equally many, and becomes a chain."""
+
+        def make(folder: Path) -> None:
+            with self.build.executable(workers) as executable, cache.scratch() as work:
+                if title:
+                    progress.say(f"Drawing replicates for {title}")
+                (work / "data.json").write_text(data_file(self.data))
+                chains = Chains([str(executable)], self.digits, len(runs), len(runs[0]), None, work, folder)
+                try:
+                    reports = workers.map(partial(self._run, chains, source), list(enumerate(runs)), small=not title)
+                except FitError as error:
+                    raise FitError(with_statements(self.build.program.text, str(error))) from None
+            messages = dict.fromkeys(message for report in reports for message in report["messages"])
+            (folder / "fit.json").write_text(
+                json.dumps({"shapes": reports[0]["shapes"], "messages": list(messages)[:3]})
+            )
+
+        own_key = cache.digest(self.build.key, data_file(self.data).encode(), self.digits, self.seed, key, runs)
+        with cache.entry("fits", own_key, make, again=again) as folder:
+            facts = json.loads((folder / "fit.json").read_bytes())
+            messages = tuple(with_statements(self.build.program.text, each) for each in facts["messages"])
+            yield Draws.open(folder, facts["shapes"], len(runs), len(runs[0]), messages=messages)
+
+    def _run(self, chains: Chains, source: Draws, numbered: tuple[int, Sequence[int]]) -> dict[str, Any]:
+        number, draws = numbered
+        fields = {
+            name: field
+            for parameter in self.parameters
+            for name, field in source.fields.items()
+            if field.size and variable_of(name) == parameter
+        }
+        names = [each for name, field in fields.items() for each in element_names(name, field.shape)]
+        with (chains.work / f"draws-{number}.csv").open("w") as file:
+            file.write(",".join(["lp__", *(re.sub(r"[\[,]", ".", each).replace("]", "") for each in names)]) + "\n")
+            for block in blocks(len(draws), len(names)):
+                own = draws[block.start : block.stop]
+                columns = [
+                    _on_constraint(self.parameters.get(name, ""), field.some(own)).reshape(len(own), -1, order="F")
+                    for name, field in fields.items()
+                ]
+                np.savetxt(file, np.hstack([np.zeros((len(own), 1)), *columns]), fmt="%.17g", delimiter=",")
+        # CmdStan gives every chain the same random numbers, so each gets a seed of its own.
+        own_arguments = ["random", f"seed={(self.seed + number) % 2**31}", "data", "file=data.json"]
+        command = [*chains.command, *own_arguments, "generate_quantities", f"fitted_params=draws-{number}.csv"]
+        return replace(chains, command=command, has_warmup=False).run(number)
+
+
+def _on_constraint(kind: str, values: Array) -> Array:
+    """Undoes the rounding of a file of draws, which Stan would refuse."""
+    if kind in ("simplex", "row_stochastic_matrix", "column_stochastic_matrix"):
+        return values / values.sum(axis=-2 if kind.startswith("column") else -1, keepdims=True)
+    if kind in ("unit_vector", "cholesky_factor_corr"):
+        return values / np.linalg.norm(values, axis=-1, keepdims=True)
+    if kind.startswith("sum_to_zero"):
+        values = values - values.mean(axis=-1, keepdims=True)
+        return values - values.mean(axis=-2, keepdims=True) if kind.endswith("matrix") else values
+    for i in range(1, values.shape[-1]) if kind.endswith("ordered") else ():
+        values[..., i] = np.maximum(values[..., i], np.nextafter(values[..., i - 1], np.inf))
+    return values
+
+
+@dataclass(frozen=True)
+class CompletedFit:
+    """An existing fit, with the generated quantities that its files lack."""
+
+    existing: ExistingFit
+    generator: Generator
+    added: frozenset[str]  # these replace any variables of the same name
+
+    @property
+    def key(self) -> str:
+        return self.existing.key
+
+    @contextmanager
+    def draws(self, workers: Workers, *, again: bool = False, title: str = "") -> Iterator[Draws]:
+        with self.existing.draws(workers, again=again, title=title) as given:
+            each = given.count // given.chains
+            runs = [range(chain * each, (chain + 1) * each) for chain in range(given.chains)]
+            with self.generator.draws(given, self.key, runs, workers, again=again, title=title) as made:
+                new = {
+                    name: field for name, field in made.fields.items() if name in self.added or name not in given.fields
+                }
+                yield replace(given, fields={**given.fields, **new}, messages=made.messages)

@@ -1,0 +1,172 @@
+"""A user's program and its data → the description."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ppc_cli import progress
+from ppc_cli.errors import InputError
+from ppc_cli.model.description import Description, Law, find_roles, replicate_name, replicated
+from ppc_cli.model.program import Program
+from ppc_cli.model.reading import structure
+from ppc_cli.model.reading.facts import Facts, Unreadable
+from ppc_cli.model.reading.layout import Store, lay_out
+from ppc_cli.model.reading.likelihood import Likelihood, read_likelihood
+from ppc_cli.model.reading.observations import Observations, Observed, observe
+from ppc_cli.model.reading.own import plainly_follows
+from ppc_cli.model.reading.regions import Region
+from ppc_cli.model.reading.terms import Score
+from ppc_cli.model.stan.printer import show
+from ppc_cli.model.stan.syntax import name
+from ppc_cli.model.writing.quantities import add_quantities, without_additions
+
+# The same functions, undone, in ppc's own language.
+_UNDO = {"log": "exp(y)", "log2": "2 ^ y", "log10": "10 ^ y", "log1p": "exp(y) - 1", "logit": "inv_logit(y)"}
+
+
+def derive(program: Program, data: Mapping[str, Any], named: Collection[str], drawn: Collection[str]) -> Description:
+    """With replicates and `log_lik` added. `drawn` are the variables of an existing fit."""
+    likelihood, stores, observed = _read(program, data, named)
+    added = add_quantities(likelihood, stores, observed, is_switched=False)
+    try:
+        program = program.rewritten(added.source)
+    except InputError as error:
+        raise Unreadable(
+            f"the replicates that ppc wrote for it are not valid Stan. Please report this.\n{error}"
+        ) from None
+    described = _describe(program, likelihood, observed, drawn)
+    return replace(
+        described,
+        roles={**described.roles, **dict.fromkeys(added.replicates, "replicate")},
+        laws={key: replace(law, variables=added.replicates) for key, law in described.laws.items()},
+        has_added_log_lik=added.log_lik is not None,
+    )
+
+
+def as_printed(
+    program: Program, data: Mapping[str, Any], named: Collection[str], drawn: Collection[str]
+) -> Description | None:
+    """The description of a program that `ppc stan` printed, unless its additions have been changed."""
+    if (original := without_additions(program.tree.source)) == program.tree.source:
+        return None
+    try:
+        again = derive(program.rewritten(original), data, named, drawn)
+    except InputError:
+        return None
+    return again if again.program and again.program.text == program.text else None
+
+
+def describe_own(
+    program: Program, data: Mapping[str, Any], own: Mapping[str, str | None], drawn: Collection[str]
+) -> Description:
+    """For a program whose replicates are given: by a variable, or with None, by an expression of the config."""
+    try:
+        return _describe_own(program, data, own, drawn)
+    except InputError as error:
+        refusal = str(error)
+    except Exception as error:  # such a program can be checked without being read, so nothing here may stop it
+        progress.say(f"Could not read {program.name}: {error!r}", progress.VERBOSE)
+        refusal = f"ppc could not follow {program.name}."
+    return Description(program, find_roles(program, drawn), refusal=refusal)
+
+
+def _describe_own(
+    program: Program, data: Mapping[str, Any], own: Mapping[str, str | None], drawn: Collection[str]
+) -> Description:
+    likelihood, stores, observed = _read(program, data, ())
+    described = _describe(program, likelihood, observed, drawn)
+    named_after = replicated(program.tree.declared("generated quantities"))
+    variables = tuple(replicate_name(each.stem) if each.like and each.stem in named_after else "" for each in stores)
+    laws = {key: replace(law, variables=variables) for key, law in described.laws.items()}
+    doubtful = [
+        each.name
+        for each in observed.outcomes
+        if each.name in own and not each.is_censored and not _plainly_follows(likelihood, each, own[each.name])
+        if all(stores[store].like for store in set(each.store.tolist()))
+    ]
+    # An existing fit with its replicates needs no build, and is spared one.
+    if drawn or not doubtful:
+        return replace(described, laws=laws)
+    added = add_quantities(likelihood, stores, observed, is_switched=True)
+    laws |= {key: replace(laws[key], twins=added.replicates) for key in doubtful}
+    return replace(described, program=program.rewritten(added.source), laws=laws, switch=added.switch)
+
+
+def _plainly_follows(likelihood: Likelihood, outcome: Observations, variable: str | None) -> bool:
+    sites = [likelihood.sites[number] for number in outcome.sites]
+    return variable is not None and len(sites) == 1 and plainly_follows(likelihood, sites[0], variable)
+
+
+def _read(
+    program: Program, data: Mapping[str, Any], named: Collection[str]
+) -> tuple[Likelihood, Sequence[Store], Observed]:
+    likelihood = read_likelihood(program.tree, tuple(named))
+    stores = lay_out(likelihood)
+    return likelihood, stores, observe(likelihood, stores, data)
+
+
+def _describe(program: Program, likelihood: Likelihood, observed: Observed, drawn: Collection[str]) -> Description:
+    laws = {each.name: _law(likelihood, each) for each in observed.outcomes}
+    effects = [effect for law in laws.values() for effect in law.effects]
+    return Description(
+        program=program,
+        roles=find_roles(program, drawn),
+        laws=laws,
+        priors=tuple(structure.priors(likelihood)),
+        coordinates=frozenset(
+            each.parameter
+            for each in effects
+            if each.parameter and each.parameter != each.variable and not each.is_centred
+        )
+        | {each for each in likelihood.facts.parameters if each.endswith("_raw")},
+        by_hand={site.path.root or "": str(site.place) for site in likelihood.sites if isinstance(site, Region)},
+        notes=likelihood.notes,
+    )
+
+
+def _law(likelihood: Likelihood, outcome: Observations) -> Law:
+    facts = likelihood.facts
+    sites = [likelihood.sites[number] for number in outcome.sites]
+    scores = [each for each in sites if isinstance(each, Score)]
+    changed = [each for each in scores if each.variate != each.path and not each.distribution.is_discrete]
+    made_from = sorted(
+        each for each in facts.inputs_in(name(outcome.name)) - {outcome.name} if facts.inputs[each].shape
+    )
+    return Law(
+        words=structure.in_words(sites),
+        predictors=tuple(structure.predictors(likelihood, sites)),
+        effects=tuple(structure.effects(likelihood, sites)),
+        is_ordinal=any(each.distribution.is_ordinal for each in scores),
+        scale=show(changed[0].variate.swap({changed[0].path: name("y")})) if changed else "",
+        observations=outcome,
+        made_from=tuple(made_from),
+        undo=_undo(facts, outcome.name),
+        is_row_by_row=all(facts.inputs[each].shape[:1] == facts.declared[outcome.name].shape[:1] for each in made_from)
+        and not any(facts.inputs[each].shape for each in facts.flow.pickers(outcome.name) & facts.inputs.keys()),
+    )
+
+
+def _undo(facts: Facts, variable: str) -> str | None:
+    """For `log_y = log(y)`, or the same entry by entry."""
+    values = facts.flow.values[variable]
+    if len(values) != 1 or values[0].kind != "call" or values[0].text not in _UNDO:
+        return None
+    (argument,) = values[0].args
+    targets = facts.flow.targets[variable]
+    is_aligned = argument.root in facts.inputs and all(each.args[1:] == argument.args[1:] for each in targets)
+    return _UNDO[values[0].text] if is_aligned else None
+
+
+def preview(program: Program) -> dict[str, str]:
+    """Each outcome's distribution in words, as far as that can be told without the data."""
+    likelihood = read_likelihood(program.tree, ())
+    facts = likelihood.facts
+    found = {
+        source: [site for site in likelihood.sites if source in facts.origins(site.path)]
+        for source in facts.declared
+        if source in likelihood.sources
+    }
+    leading = {
+        key: sites for key, sites in found.items() if any(getattr(each, "side", "exact") == "exact" for each in sites)
+    }
+    return {key: structure.in_words(sites) for key, sites in (leading or found).items() if sites}

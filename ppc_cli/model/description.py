@@ -1,0 +1,78 @@
+"""What ppc knows of a model. With draws alone, or a likelihood that cannot be read, it is partly empty."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ppc_cli.model.program import Program
+from ppc_cli.model.reading.observations import Observations
+from ppc_cli.model.reading.structure import Effect, Prior
+
+# "derived" follows from the parameters, and "generated" may be random. "unknown" has no program behind it.
+Role = Literal["parameter", "derived", "generated", "replicate", "log_lik", "unknown"]
+LOG_LIK = "log_lik"
+_SUFFIX = "_rep"
+
+
+@dataclass(frozen=True)
+class Law:
+    """One outcome's distribution, given the parameters."""
+
+    words: str
+    predictors: tuple[str, ...] = ()  # inputs
+    effects: tuple[Effect, ...] = ()
+    is_ordinal: bool = False
+    scale: str = ""  # the function of the outcome that `log_lik` is a density of, if it is not the outcome itself
+    observations: Observations | None = None  # None where they are simply the input of the outcome's name
+    variables: tuple[str, ...] = ()  # that hold the replicates, one for each store
+    twins: tuple[str, ...] = ()  # likewise, draws to hold the program's own replicates against
+    made_from: tuple[str, ...] = ()  # the inputs behind an outcome of `transformed data`
+    undo: str | None = None  # that input, as an expression of `y`, the outcome
+    is_row_by_row: bool = False  # whether row i comes from row i of those inputs
+
+    @property
+    def has_variables(self) -> bool:
+        return self.observations is not None and all(self.variables[each] for each in set(self.observations.store))
+
+
+@dataclass(frozen=True)
+class Description:
+    program: Program | None  # as it is run
+    roles: Mapping[str, Role]
+    laws: Mapping[str, Law] = field(default_factory=dict)
+    priors: tuple[Prior, ...] = ()
+    coordinates: frozenset[str] = frozenset()  # variables that only the sampler cares about
+    has_added_log_lik: bool = False  # if so, `Observations.unit` gives each one's entry
+    switch: str | None = None  # the input that turns the twins on
+    by_hand: Mapping[str, str] = field(default_factory=dict)  # a variable → the line that must sum to 1
+    refusal: str = ""  # why the likelihood was not read
+    notes: tuple[str, ...] = ()
+    is_library: bool = False
+
+    def replicate_of(self, name: str) -> str | None:
+        """The variable that is named after these data."""
+        return replicate_name(name) if self.roles.get(replicate_name(name)) == "replicate" else None
+
+
+def replicate_name(data: str) -> str:
+    return data + _SUFFIX
+
+
+def replicated(variables: Iterable[str]) -> list[str]:
+    """The data that these variables are named after."""
+    return [name.removesuffix(_SUFFIX) for name in variables if name.endswith(_SUFFIX)]
+
+
+def find_roles(program: Program | None, drawn: Iterable[str] = ()) -> dict[str, Role]:
+    """`drawn` are the variables of an existing fit."""
+    roles: dict[str, Role] = {name: "unknown" for name in drawn if not name.endswith("__")}
+    if program:
+        roles |= dict.fromkeys(program.tree.declared("parameters"), "parameter")
+        roles |= dict.fromkeys(program.tree.declared("transformed parameters"), "derived")
+        roles |= dict.fromkeys(program.tree.declared("generated quantities"), "generated")
+    for name, role in roles.items():
+        if name == LOG_LIK and role != "parameter":
+            roles[name] = "log_lik"
+        elif name.endswith(_SUFFIX) and role in ("generated", "unknown"):
+            roles[name] = "replicate"
+    return roles

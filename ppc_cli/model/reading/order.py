@@ -1,0 +1,228 @@
+"""Where an outcome's distribution depends on other observed values: the proof that those all come earlier.
+
+Only then is the density a product of one distribution for each value, from which a replicate can be drawn.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import reduce
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import numpy as np
+
+from ppc_cli.expr import Array
+from ppc_cli.model.reading.facts import Unreadable, moved, unreadable
+from ppc_cli.model.reading.follower import Follower
+from ppc_cli.model.reading.layout import unit_rank
+from ppc_cli.model.reading.likelihood import Likelihood, given, tests_around
+from ppc_cli.model.reading.regions import Region
+from ppc_cli.model.reading.terms import INVERSES, Score, Site
+from ppc_cli.model.reading.trace import Trace
+from ppc_cli.model.stan.flow import ELEMENTS, in_context, uses
+from ppc_cli.model.stan.machine import pick
+from ppc_cli.model.stan.syntax import Assign, Declare, Expr, For, If, Statement, name, statements
+
+_ELEMENTWISE = {*INVERSES, "exp", "expm1", "log1m", "inv_logit", "Phi", "square", "abs", "inv", "tanh", "pow", "fma"}
+_NEVER = -1.0
+
+
+def conditions_of(likelihood: Likelihood) -> dict[Site, list[Expr]]:
+    """All that each site's distribution depends on, the tests that lead to it included."""
+    found = {}
+    for site, around in in_context(likelihood.body):
+        if isinstance(site, Site):
+            own = given(site)
+            if isinstance(site, Score):
+                # Trials may be given as successes + failures. The replicates keep that total.
+                trials = [arg for key, arg in zip(site.distribution.parameters, site.args) if key == "N"]
+                own = [each for each in own if each not in trials]
+            found[site] = own + tests_around(around)
+    return found
+
+
+def outcomes_behind(likelihood: Likelihood, site: Site, exprs: list[Expr]) -> set[str]:
+    flow, inner = likelihood.facts.flow, site.assigns
+    reached = flow.reach(exprs, stop={*inner, *likelihood.sources})
+    return reached & likelihood.sources
+
+
+def prove_order(likelihood: Likelihood, data: Mapping[str, Any], traced: Trace) -> set[str]:
+    """Returns the sources that depend on their own past."""
+    facts, depends = likelihood.facts, conditions_of(likelihood)
+    graph: dict[str, set[str]] = {}
+    for site, exprs in depends.items():
+        for source in facts.origins(site.path) & likelihood.sources:
+            graph.setdefault(source, set()).update(outcomes_behind(likelihood, site, exprs))
+            _refuse_raw(likelihood, site, source, exprs)
+    try:
+        TopologicalSorter(graph).prepare()
+        return set()
+    except CycleError:
+        pass
+    refusals = []
+    for times in _orders(traced):
+        try:
+            _Clock(likelihood, data, depends, times).follow()
+            return {source for source, behind in graph.items() if behind}
+        except Unreadable as refusal:
+            refusals.append(refusal)
+    raise refusals[0]
+
+
+def _refuse_raw(likelihood: Likelihood, site: Site, source: str, exprs: list[Expr]) -> None:
+    """A change may be modelled given its start, but not given both its start and its end."""
+    facts = likelihood.facts
+    made_from = {each for each in facts.inputs_in(name(source)) - {source} if facts.inputs[each].shape}
+    if made_from and made_from <= facts.flow.reach(exprs, stop={source, *site.assigns}):
+        raise unreadable(
+            site.place,
+            f"the distribution of `{source}` depends on `{min(made_from)}`, which `{source}` is made from. "
+            f"Write its past values in terms of `{source}`.",
+        )
+
+
+def _orders(traced: Trace) -> Iterator[dict[str, Array]]:
+    """Each source's entries, numbered in the order that they are scored; then along the first axis, and the last."""
+    shapes = [np.shape(traced.values[source]) for source in traced.sources]
+    lengths = np.array([(*shape, 1)[0] for shape in shapes] + [1])[traced.source]
+    strides = np.array([np.prod(shape[:-1], dtype=int) for shape in shapes] + [1])[traced.source]
+    for time in (0, traced.entry % lengths, traced.entry // strides, -traced.entry):
+        moments = np.unique(time * (traced.unit.max() + 1) + traced.unit, return_inverse=True)[1]
+        times = {}
+        for number, (source, shape) in enumerate(zip(traced.sources, shapes)):
+            flat, own = np.full(np.prod(shape, dtype=int), _NEVER), (traced.source == number) & (traced.weight > 0)
+            flat[traced.entry[own]] = moments[own]
+            times[source] = flat.reshape(shape, order="F")
+        yield times
+
+
+class _Clock(Follower):
+    """An entry's shadow is the time of the latest observation that it depends on."""
+
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        data: Mapping[str, Any],
+        depends: Mapping[Site, list[Expr]],
+        times: Mapping[str, Array],
+    ) -> None:
+        facts = likelihood.facts
+        tainted = [each for each in facts.declared if facts.flow.reach([name(each)]) & likelihood.sources]
+        super().__init__(likelihood, data, tainted)
+        self._times = times
+        self._is_tainted: dict[Expr, bool] = {}
+        self._depends = {site: self._outermost(site, exprs) for site, exprs in depends.items()}
+        self._tests = {each.place: tests_around(around) for each, around in in_context(facts.setup + likelihood.body)}
+
+    def _outermost(self, site: Site, exprs: list[Expr]) -> list[Expr]:
+        """For a region, only what it reads from outside, each as narrowly as its own variables allow."""
+        if not isinstance(site, Region):
+            return exprs
+        inner = {*site.assigns, *(each.name for each in statements(site.steps) if isinstance(each, For))}
+
+        def outside(expr: Expr) -> Iterator[Expr]:
+            is_known = (
+                not expr.names & inner and expr.kind != "slice" and not any(p.kind == "absent" for p in expr.walk())
+            )
+            if is_known:
+                yield from [expr] if self._taints(expr) else []
+            else:
+                yield from (found for arg in expr.args for found in outside(arg))
+
+        return [found for expr in exprs for found in outside(expr)]
+
+    def _taints(self, expr: Expr) -> bool:
+        if expr not in self._is_tainted:
+            self._is_tainted[expr] = any(how in ELEMENTS and each in self.followed for each, how in uses(expr))
+        return self._is_tainted[expr]
+
+    def reads(self, site: Site) -> tuple[list[Expr], list[Expr]]:
+        return [site.path, *filter(self._taints, self._depends[site])], [site.weight]
+
+    def blank(self, variable: str) -> Any:
+        return self._times[variable] if variable in self._times else np.full(np.shape(self.values[variable]), _NEVER)
+
+    def assign_shadow(self, statement: Declare | Assign, target: Expr) -> None:
+        if target.root in self._times:
+            return
+        kept = [target] if isinstance(statement, Assign) and (statement.operator != "=" or self._is_either) else []
+        picks = [*target.args[1:], *self._tests.get(statement.place, ())]
+        times = [
+            *map(self.shadow, [statement.value, *kept]),
+            *(np.max(self.shadow(each), initial=_NEVER) for each in picks),
+        ]
+        self.store(self.shadows, target, reduce(np.maximum, times))
+
+    _is_either = False
+
+    def either(self, branches: If) -> None:
+        outer, self._is_either = self._is_either, True
+        for body in branches.bodies:
+            self.run(body)
+        self._is_either = outer
+
+    def shadow(self, expr: Expr) -> Any:
+        """With the shape of the value, or one number for all its entries."""
+        if not self._taints(expr):
+            return _NEVER
+        if expr.kind == "name":
+            return self.shadows[expr.text]
+        times = [self.shadow(arg) for arg in expr.args]
+        ranks = [self.types.of(arg).rank for arg in expr.args]
+        carried = len(moved(expr) or ())
+        if carried and all(np.ndim(time) == rank for time, rank in zip(times[:carried], ranks)):
+            if expr.kind == "index":
+                own = pick(times[0], self.subscripts(expr)(self.values))
+            else:
+                own = self.function(expr)(*times[:carried], *map(self.value, expr.args[carried:]))
+            return np.maximum(own, _latest(times[carried:]))
+        is_product = expr.text in ("*", "/", "\\") and all(ranks)
+        if (expr.kind == "op" and not is_product and expr.text != "'") or (
+            expr.kind == "call" and expr.text in _ELEMENTWISE
+        ):
+            return reduce(np.maximum, times)
+        if expr.text == "*" and ranks == [2, 1] and np.ndim(times[0]):
+            return np.maximum(times[0].max(axis=1, initial=_NEVER), _latest(times[1:]))
+        if expr.text == "cumulative_sum" and np.ndim(times[0]):
+            return np.maximum.accumulate(times[0])
+        return _latest(times)
+
+    def visit(self, site: Site) -> None:
+        own = np.asarray(self.shadow(site.path))
+        units = own.shape[: own.ndim - unit_rank(self.facts, site)]
+        first = np.where(own == _NEVER, np.inf, own).reshape(*units, -1 if own.size else 0).min(axis=-1, initial=np.inf)
+        per_unit = _per_unit(self, site)
+        for expr in self._depends[site] if self.value(site.weight) else ():
+            time = self.shadow(expr)
+            if np.ndim(time):
+                is_spread = units and expr in per_unit and time.shape[:1] == units
+                time = (
+                    time.reshape(*units, -1 if time.size else 0).max(axis=-1, initial=_NEVER)
+                    if is_spread
+                    else _latest([time])
+                )
+            if (time >= first).any():
+                source = min(outcomes_behind(self.likelihood, site, [expr]), default=site.path.root)
+                raise unreadable(
+                    site.place,
+                    f"the distribution of a value depends on `{source}` itself, and not only on its earlier values, so "
+                    "there is no one distribution to draw it from.",
+                )
+        if isinstance(site, Region):
+            for variable in self.followed.intersection(site.assigns) & self.shadows.keys():
+                self.shadows[variable] = np.full(
+                    np.shape(self.shadows[variable]), _latest([own, self.shadows[variable]])
+                )
+
+
+def _per_unit(clock: _Clock, site: Statement) -> list[Expr]:
+    """The arguments that have an entry for each observation."""
+    if not isinstance(site, Score):
+        return []
+    ranks = site.distribution.parameters.values()
+    shared = [arg for arg, rank in zip(site.args, ranks) if clock.types.of(arg).rank <= rank]
+    return [each for each in site.given if each not in shared]
+
+
+def _latest(times: list[Any]) -> float:
+    return max((np.max(time, initial=_NEVER) if np.ndim(time) else time for time in times), default=_NEVER)

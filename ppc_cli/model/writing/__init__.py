@@ -1,0 +1,1 @@
+"""Writing the generated quantities that draw from a likelihood."""

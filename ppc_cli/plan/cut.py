@@ -1,0 +1,53 @@
+"""Where only some rows are observations, or a row stands for several, all that lines up with the rows follows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ppc_cli.data.table import Table
+from ppc_cli.expr import FUNCTIONS, Array, Term, Value
+from ppc_cli.model.program import OUTPUT_BLOCKS, Program
+from ppc_cli.plan.suite import Outcome
+
+
+@dataclass(frozen=True)
+class Cut:
+    count: int
+    of_table: Array | None  # each observation's position in the table, from 0,
+    of_variables: Array  # and along the first axis of the variables in `ranks`
+    ranks: Mapping[str, int]
+
+    @classmethod
+    def of(cls, outcomes: Mapping[str, Outcome], program: Program | None, table: Table) -> "Cut | None":
+        """None unless the outcomes share rows that are not simply those of the data."""
+        every = [each.law.observations if each.law and each.refeed else None for each in outcomes.values()]
+        first, outcome = every[0], next(iter(outcomes.values()))
+        if not (program and first and outcome.observed) or first.is_whole:
+            return None
+        if not all(each and np.array_equal(each.row, first.row) and each.shape == first.shape for each in every):
+            return None
+        declared = program.declared("data", "transformed data", *OUTPUT_BLOCKS)
+        size = declared[first.name].sizes[:1] if first.name in declared and (first.source == first.name).all() else ()
+        ranks = {name: len(each.sizes) for name, each in declared.items() if size and each.sizes[:1] == size}
+        rows = outcome.observed.rows
+        of_table = None if rows is None or np.array_equal(rows, table.rows) else np.searchsorted(table.rows, rows)
+        return cls(len(first.row), of_table, first.row, ranks)
+
+    def apply(self, term: Term, table: Table, variable: str | None = None) -> Term:
+        """`variable` names the Stan variable that the term is."""
+        value = term.value
+        if self.of_table is not None and value is not None and np.array_equal(value.rows, table.rows):  # type: ignore[arg-type]
+            return _taken(term, self.of_table, len(value.shape))
+        return _taken(term, self.of_variables, self.ranks[variable]) if variable and variable in self.ranks else term
+
+
+def _taken(term: Term, positions: Array, rank: int) -> Term:
+    subscript, everything = FUNCTIONS["["], FUNCTIONS["[:]"]
+    args = (
+        term,
+        Term("rows", value=Value.of(positions + 1)),
+        *[Term(":", everything, value=everything([]))] * (rank - 1),
+    )
+    taken = Term(term.text, subscript, args)
+    return taken if term.value is None else replace(taken, value=subscript([arg.constant for arg in args]))
