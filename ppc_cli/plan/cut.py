@@ -35,11 +35,13 @@ class Cut:
         return cls(len(first.row), of_table, first.row, ranks)
 
     def apply(self, term: Term, table: Table, variable: str | None = None) -> Term:
-        """`variable` names the Stan variable that the term is."""
+        """`variable` names the Stan variable that the term is, or that has the same rows."""
         value = term.value
         if self.of_table is not None and value is not None and np.array_equal(value.rows, table.rows):  # type: ignore[arg-type]
             return _taken(term, self.of_table, len(value.shape))
-        return _taken(term, self.of_variables, self.ranks[variable]) if variable and variable in self.ranks else term
+        if variable is None or variable not in self.ranks:
+            return term
+        return _taken(term, self.of_variables, self.ranks[variable] if value is None else len(value.shape))
 
 
 def _taken(term: Term, positions: Array, rank: int) -> Term:

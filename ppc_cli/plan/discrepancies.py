@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 
 from ppc_cli.config import DEFAULT_CHECKS, Discrepancy
-from ppc_cli.data.binding import undeclared_field
 from ppc_cli.errors import InputError, listing, suggestion
 from ppc_cli.expr import FUNCTIONS, Array, Call, Grouping, Name, Term, describe_shape, parse
 from ppc_cli.expr.registry import Tail
@@ -179,9 +178,9 @@ def _python_function(text: str, names: FitNames, folder: Path) -> PythonFunction
         raise InputError(f"{file} has no function `{name}`. {suggestion(name, functions, 'functions')}")
 
     data: dict[str, Array] = {name: each.raw for name, each in names.inputs.items() if each.value is not None}
-    for name in data if names.cut else ():
-        taken = names.along_outcome(Term(name, value=names.inputs[name].value), name)
-        data[name] = taken.constant.numbers[0].astype(data[name].dtype)
+    for each in data if names.cut else ():
+        taken = names.along_outcome(Term(each, value=names.inputs[each].value), each)
+        data[each] = taken.constant.numbers[0].astype(data[each].dtype)
     for get, known in ((names.data.column, names.table.names), (names.data.definition, names.definitions)):
         for each in known:
             # A column that cannot be read, or a definition of parameters, is simply not offered.
@@ -189,7 +188,7 @@ def _python_function(text: str, names: FitNames, folder: Path) -> PythonFunction
                 data[each] = names.along_outcome(get(each)).constant.data[0]
     for each in names.data.undeclared.keys() - data.keys():
         with suppress(InputError):
-            data[each] = undeclared_field(each, names.data).constant.data[0]
+            data[each] = names.undeclared_field(each).constant.data[0]
     tested = {name: each for name, each in names.outcomes.items() if each.observed is not None} or names.outcomes
     aliases = {alias: name for name, each in tested.items() for alias in each.aliases}
     aliases |= {each.input: name for name, each in tested.items() if each.input and not names.data.meanings(each.input)}

@@ -63,6 +63,12 @@ class FitNames(DataNames):
         """With an entry for each observation, if it had one for each row."""
         return self.cut.apply(term, self.table, variable) if self.cut else term
 
+    def undeclared_field(self, name: str) -> Term:
+        """One that is as long as an outcome's input has the same rows."""
+        term = undeclared_field(name, self.data)
+        alike = (each for each in self._by_input if self.inputs[each].raw.shape[:1] == term.constant.shape[:1])
+        return self.along_outcome(term, next(alike, None))
+
     @cached_property
     def _observed(self) -> "FitNames":
         return self.in_mode("observed") if self.mode == "tested" else self
@@ -90,10 +96,12 @@ class FitNames(DataNames):
         return self.stan(name) if meaning.startswith("Stan") else super().resolve(name, meaning)
 
     def fall_back(self, name: str) -> Term:
+        if name in self.outcomes:
+            return self.outcome(self.outcomes[name])
         if name == "y" and len(self.outcomes) == 1:
             return self.outcome(next(iter(self.outcomes.values())))
         if name in self.data.undeclared:
-            return self.along_outcome(undeclared_field(name, self.data))
+            return self.undeclared_field(name)
         if parts := [each for each in self.variables if each.startswith((f"{name}[", f"{name}."))]:
             raise InputError(
                 f"the fit has only part of `{name}`, or has it under labels. Export the whole array, or name one "
