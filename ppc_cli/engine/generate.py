@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,9 +18,21 @@ from ppc_cli.engine.composites import variable_of
 from ppc_cli.engine.existing import ExistingFit
 from ppc_cli.engine.sample import data_file, with_statements
 from ppc_cli.engine.store import Draws, blocks, element_names
-from ppc_cli.errors import FitError
+from ppc_cli.errors import FitError, InputError
 from ppc_cli.expr import Array
 from ppc_cli.workers import Workers
+
+_MOST_ROUNDING = 0.01  # of a draw's largest entry
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """What the program declares, as far as that is known before it runs."""
+
+    kind: str  # such as `simplex`
+    shape: tuple[int | None, ...]
+    lower: Array | None = None
+    upper: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -29,7 +41,7 @@ class Generator:
     data: Mapping[str, str]  # each input as JSON
     digits: int
     seed: int
-    parameters: Mapping[str, str]  # in the program's order, each with its type, such as `simplex`
+    parameters: Mapping[str, Parameter]  # in the program's order
 
     @contextmanager
     def draws(
@@ -73,13 +85,17 @@ class Generator:
             for name, field in source.fields.items()
             if field.size and variable_of(name) == parameter
         }
+        # Some files leave out axes of length 1.
+        for name in fields.keys() & self.parameters.keys():
+            if None not in (shape := self.parameters[name].shape):
+                fields[name] = replace(fields[name], shape=cast(tuple[int, ...], shape))
         names = [each for name, field in fields.items() for each in element_names(name, field.shape)]
         with (chains.work / f"draws-{number}.csv").open("w") as file:
             file.write(",".join(["lp__", *(re.sub(r"[\[,]", ".", each).replace("]", "") for each in names)]) + "\n")
             for block in blocks(len(draws), len(names)):
                 own = draws[block.start : block.stop]
                 columns = [
-                    _on_constraint(self.parameters.get(name, ""), field.some(own)).reshape(len(own), -1, order="F")
+                    _unrounded(name, self.parameters.get(name), field.some(own)).reshape(len(own), -1, order="F")
                     for name, field in fields.items()
                 ]
                 np.savetxt(file, np.hstack([np.zeros((len(own), 1)), *columns]), fmt="%.17g", delimiter=",")
@@ -89,8 +105,26 @@ class Generator:
         return replace(chains, command=command, has_warmup=False).run(number)
 
 
+def _unrounded(name: str, parameter: Parameter | None, values: Array) -> Array:
+    """Stan refuses draws that rounding has moved off their constraint. Those that are further off are another fit's."""
+    if not np.isfinite(values).all():
+        raise InputError(f"some draws of `{name}` are missing or infinite. Export the fit again.")
+    if parameter is None:
+        return values
+    with np.errstate(all="ignore"):
+        mended = _on_constraint(parameter.kind, values.copy())
+    for bound, clip in ((parameter.lower, np.maximum), (parameter.upper, np.minimum)):
+        mended = mended if bound is None else clip(mended, bound)
+    gaps, sizes = (abs(each).reshape(len(values), -1).max(axis=1) for each in (mended - values, values))
+    if not (gaps <= _MOST_ROUNDING * sizes).all():
+        raise InputError(
+            f"some draws of `{name}` break its declared constraint by more than rounding. Give the program and the "
+            "data that were fitted, and draws on the parameters' own scale."
+        )
+    return mended
+
+
 def _on_constraint(kind: str, values: Array) -> Array:
-    """Undoes the rounding of a file of draws, which Stan would refuse."""
     if kind in ("simplex", "row_stochastic_matrix", "column_stochastic_matrix"):
         return values / values.sum(axis=-2 if kind.startswith("column") else -1, keepdims=True)
     if kind in ("unit_vector", "cholesky_factor_corr"):

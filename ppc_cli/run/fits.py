@@ -12,13 +12,14 @@ from ppc_cli.data.stan_data import is_stan_data, read_stan_data
 from ppc_cli.engine.build import Build
 from ppc_cli.engine.composites import variable_of
 from ppc_cli.engine.existing import ExistingFit
-from ppc_cli.engine.generate import CompletedFit, Generator
+from ppc_cli.engine.generate import CompletedFit, Generator, Parameter
 from ppc_cli.engine.sample import Fit, Settings, digits_for, stan_json
 from ppc_cli.errors import InputError, listing, suggestion
 from ppc_cli.expr import Name, describe_shape
 from ppc_cli.expr.syntax import walk
 from ppc_cli.model.description import LOG_LIK, Description
 from ppc_cli.model.program import Program
+from ppc_cli.plan.outcomes import bounds_of
 from ppc_cli.plan.replicates import Wish
 
 
@@ -35,9 +36,12 @@ def new_fit(config: Config, model: Model, description: Description, inputs: Mapp
 def generator(model: Model, description: Description, inputs: Mapping[str, Input]) -> Generator:
     program = description.program
     assert program
-    kinds = {name: each.base for name, each in program.tree.declared("parameters").items()}
+    scalars, parameters = StanScalars(inputs), {}
+    for name, each in program.declared("parameters").items():
+        kind, shape = program.tree.declared("parameters")[name].base, scalars.shape(each)
+        parameters[name] = Parameter(kind, shape, *bounds_of(each, scalars, tuple(size or 0 for size in shape)))
     data, digits = _stan_data(description, inputs, is_switched_on=True)
-    return Generator(Build(program, model.sampler.optimize), data, digits, model.sampler.seed, kinds)
+    return Generator(Build(program, model.sampler.optimize), data, digits, model.sampler.seed, parameters)
 
 
 def _stan_data(
