@@ -63,7 +63,7 @@ def choose_replicates(
     try:
         described = derive(program, data, named, drawn)
     except Unreadable as error:
-        raise InputError(f"cannot read the likelihood of {program.name}. {error} {WAY_OUT}") from None
+        raise Unreadable(f"cannot read the likelihood of {program.name}. {error} {WAY_OUT}") from None
     return described, wishes or dict.fromkeys(described.laws, Wish())
 
 

@@ -8,7 +8,7 @@ from textwrap import wrap
 
 import yaml
 
-from ppc_cli.config import Data
+from ppc_cli.config import Data, load_config
 from ppc_cli.data.binding import size_names
 from ppc_cli.data.declaration import Declaration
 from ppc_cli.data.stan_data import is_stan_data, read_stan_data
@@ -20,7 +20,10 @@ from ppc_cli.model.describe import preview
 from ppc_cli.model.description import replicated
 from ppc_cli.model.library import find_model
 from ppc_cli.model.program import Program, read_program
+from ppc_cli.model.reading.facts import Unreadable
+from ppc_cli.plan.replicates import WAY_OUT
 from ppc_cli.progress import printable
+from ppc_cli.run.plan import plan
 
 _CLOSING = """
 # Without `discrepancies`, a default set suits the outcome's type. `ppc functions` lists what you can use.
@@ -87,7 +90,7 @@ def starter_config(model: str, data: Path, target: Path) -> str:
         )
     )
     lines += ["inputs:", *inputs] if inputs else []
-    outcome, outcome_lines = _outcome_lines(program)
+    outcome, outcome_lines = _outcome_lines(program, "\n".join(lines), target)
     return "\n".join([*lines, *outcome_lines]) + "\n" + _CLOSING.format(outcome=outcome)
 
 
@@ -108,12 +111,23 @@ def _input_lines(declarations: Mapping[str, Declaration], sizes: set[str], table
             yield f"  # TODO {name}: {shape.format('COLUMN') if each.sizes else 'NUMBER'}  # {each.text}"
 
 
-def _outcome_lines(program: Program) -> tuple[str, list[str]]:
+def _laws(program: Program, config: str, target: Path) -> dict[str, str]:
+    """Each outcome's distribution in words. The data can decide which the outcomes are, so they are tried first."""
+    try:
+        (model,) = plan(target.stem, load_config(config.encode(), target.name, target.parent)).models
+    except Unreadable as error:
+        raise InputError(str(error).partition(f"of {program.name}. ")[2].removesuffix(WAY_OUT)) from None
+    except InputError:
+        return preview(program)
+    return {name: each.law.words for name, each in model.suite.outcomes.items() if each.law} or preview(program)
+
+
+def _outcome_lines(program: Program, config: str, target: Path) -> tuple[str, list[str]]:
     data, generated = program.declared("data"), program.declared("generated quantities")
     if paired := [name for name in replicated(generated) if name in data]:
         return paired[0], ["", f"# Checked against the program's own replicates: {listing(paired)}"]
     try:
-        laws = preview(program)
+        laws = _laws(program, config, target)
     except InputError as error:
         return "y", [
             "",
@@ -125,4 +139,8 @@ def _outcome_lines(program: Program) -> tuple[str, list[str]]:
             "#   OUTCOME: REPLICATE",
         ]
     lines = [f"#   {name} ~ {_comment(words)}" for name, words in laws.items()]
-    return next(iter(laws)), ["", "# Checked against replicates from the likelihood; `ppc stan` shows them.", *lines]
+    return quote_name(next(iter(laws))), [
+        "",
+        "# The outcomes. `ppc stan` shows their replicates.",
+        *lines,
+    ]
