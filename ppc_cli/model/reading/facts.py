@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from ppc_cli.errors import InputError
 from ppc_cli.model.stan.elements import RESHAPES
-from ppc_cli.model.stan.flow import CONTENT, Flow, Use
+from ppc_cli.model.stan.flow import CONTENT, CUTS, Flow, Use
 from ppc_cli.model.stan.syntax import Assign, Body, Declare, Expr, Namer, Place, Tree, name, statements
 from ppc_cli.model.stan.types import Types
 
-_MOVES = (*RESHAPES, "to_matrix", "to_array_2d", "col", "row", "segment", "head", "tail")
+_MOVES = (*RESHAPES, "to_matrix", "to_array_2d", *CUTS)
 _JOINS = ("append_row", "append_col", "append_array")
 
 
@@ -26,11 +26,8 @@ def moved(expr: Expr) -> Sequence[Expr] | None:
         return expr.args[:1]
     if (expr.kind == "list" and expr.text != "(") or (expr.kind == "call" and expr.text in _JOINS):
         return expr.args
-    is_filler = (
-        expr.kind == "call"
-        and expr.text.startswith(("rep_", "zeros_"))
-        and not (expr.text.startswith("rep_") and expr.args[0].names)
-    )
+    is_repeated_number = expr.text.startswith("rep_") and expr.args and not expr.args[0].names
+    is_filler = expr.kind == "call" and (is_repeated_number or expr.text.startswith("zeros_"))
     return () if is_filler or expr.number is not None else None
 
 
@@ -57,7 +54,7 @@ class Facts:
         """`body` is the transformed parameters and the model, as they now stand."""
         everything = self.tree.block("data") + self.setup + self.tree.block("parameters") + body
         self.types.add(body)
-        self.flow = Flow(everything)
+        self.flow = Flow(everything, self.fixed)
         self.declared = {each.name: each for each in statements(everything) if isinstance(each, Declare)}
         changed = [each for each in statements(everything) if isinstance(each, Assign) and each.operator != "="]
         self._changed = {variable for each in changed for variable in each.assigns}

@@ -9,7 +9,7 @@ import numpy as np
 from ppc_cli.model.reading.facts import unreadable
 from ppc_cli.model.reading.likelihood import Likelihood
 from ppc_cli.model.reading.terms import Site
-from ppc_cli.model.stan.flow import CONTENT, sliced
+from ppc_cli.model.stan.flow import CONTENT, CUTS, exits, sliced
 from ppc_cli.model.stan.machine import CannotRun, Machine
 from ppc_cli.model.stan.syntax import (
     ABSENT,
@@ -17,16 +17,12 @@ from ppc_cli.model.stan.syntax import (
     Body,
     Declare,
     Expr,
-    For,
     If,
     Statement,
-    While,
     name,
     rewritten,
     statements,
 )
-
-_CUTS = ("col", "row", "segment", "head", "tail")
 
 
 class Follower(Machine):
@@ -92,7 +88,7 @@ class Follower(Machine):
             yield from evaluated
             yield from each.shape if isinstance(each, Declare) else each.exprs if each.bodies else ()
             for part in (part for expr in shadowed for part in expr.walk()):
-                yield from part.args[1:] if part.kind == "index" or part.text in _CUTS else ()
+                yield from part.args[1:] if part.kind == "index" or part.text in CUTS else ()
 
     def step(self, statement: Statement) -> None:
         try:
@@ -102,10 +98,9 @@ class Follower(Machine):
                 self._assign(statement)
             elif statement not in self._uncertain:
                 super().step(statement)
-            elif isinstance(statement, For | While):
+            elif not isinstance(statement, If) or any(exits((statement,))):
                 raise CannotRun("how often this loop runs depends on the parameters")
             else:
-                assert isinstance(statement, If)
                 self.either(statement)
         except CannotRun as reason:
             raise unreadable(statement.place, f"{reason}, which it needs to follow the data.") from None
@@ -122,7 +117,7 @@ class Follower(Machine):
             if isinstance(statement, Declare):
                 self.shadows[variable] = self.blank(variable)
             if statement.value:
-                self.assign_shadow(statement, name(variable) if isinstance(statement, Declare) else statement.target)
+                self.assign_shadow(statement)
 
-    def assign_shadow(self, statement: Declare | Assign, target: Expr) -> None:
-        self.store(self.shadows, target, self.shadow(statement.value))
+    def assign_shadow(self, statement: Declare | Assign) -> None:
+        self.store(self.shadows, statement.target, self.shadow(statement.value))

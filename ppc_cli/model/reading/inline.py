@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ppc_cli.model.reading.facts import Facts, moved_from
+from ppc_cli.model.reading.scopes import distinct
 from ppc_cli.model.reading.terms import Term, path_in
 from ppc_cli.model.stan.elements import declare_like, flattened
 from ppc_cli.model.stan.flow import CONTENT
@@ -15,19 +16,22 @@ from ppc_cli.model.stan.syntax import (
     Command,
     Declare,
     Expr,
-    For,
     Function,
     If,
     Statement,
     call,
+    introduced,
     literal,
     name,
+    parts,
     renamed,
     rewritten,
     split_suffix,
     statements,
     swapped,
 )
+
+_INTEGER_ARITHMETIC = ("/", "./", "*", "divide", "elt_divide")
 
 
 def inlined(facts: Facts, statement: Statement, term: Term | None) -> Body:
@@ -43,13 +47,12 @@ def inlined(facts: Facts, statement: Statement, term: Term | None) -> Body:
     def returned(command: Command) -> Body:
         return (Add(term._replace(expr=command.value).value, place=command.place),) if term else ()
 
-    body = _without_returns(function.body, returned)
+    body = _without_returns(distinct(function.body, set(), facts.namer), returned)
     if body is None:
         return ()
     if split_suffix(called.text)[1] in DENSITY_SUFFIXES:
         facts.own_variates.append(called.args[0])
-    local = [each.name for each in statements(body) if isinstance(each, Declare | For)]
-    body = renamed(body, {each: facts.namer(each) for each in dict.fromkeys(local)})
+    body = renamed(body, {each: facts.namer(each) for each in sorted(introduced(body))})
     bound, new = _bind(facts, function, called.args)
     body = (*bound, *swapped(body, new))
     facts.types.add(body)
@@ -84,19 +87,20 @@ def _bind(facts: Facts, function: Function, args: tuple[Expr, ...]) -> tuple[lis
     for (parameter, kind), arg in zip(function.parameters.items(), args):
         is_promoted = kind.base == "real" and facts.types.of(arg).base == "int"
         is_cheap = moved_from(arg) is not None or (kind.rank == 0 and not facts.parameters_in(arg))
-        is_divided = any(
-            part.text == "/" and parameter in part.names
-            for each in statements(function.body)
-            for expr in each.exprs
-            for part in expr.walk()
-        )
-        if is_cheap and not (is_promoted and is_divided):
+        if is_cheap and not must_promote(facts, function, parameter, arg):
             new[name(parameter)] = arg
         else:
             local = replace(declare_like(facts.types, facts.namer(parameter), arg, as_real=is_promoted), value=arg)
             bound.append(local if kind.rank else replace(local, base=kind.base))
             new[name(parameter)] = name(local.name)
     return bound, new
+
+
+def must_promote(facts: Facts, function: Function, parameter: str, arg: Expr) -> bool:
+    """Whether an int in the place of this real parameter could round in a division, or overflow in a product."""
+    if function.parameters[parameter].base != "real" or facts.types.of(arg).base != "int":
+        return False
+    return any(part.text in _INTEGER_ARITHMETIC and parameter in part.names for part in parts(function.body))
 
 
 def _returns(statement: Statement) -> bool:

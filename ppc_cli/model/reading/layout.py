@@ -6,9 +6,9 @@ from ppc_cli.model.reading.facts import Facts
 from ppc_cli.model.reading.likelihood import Likelihood, is_limit
 from ppc_cli.model.reading.regions import Region
 from ppc_cli.model.reading.terms import ONE, Score, Site
+from ppc_cli.model.reading.vetting import is_reassigned
 from ppc_cli.model.stan.elements import element, is_place
-from ppc_cli.model.stan.flow import in_context
-from ppc_cli.model.stan.syntax import Declare, For, While, assigned, name
+from ppc_cli.model.stan.syntax import Declare
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +44,16 @@ def lay_out(likelihood: Likelihood) -> list[Store]:
     stores = []
     for stem, sites in grouped.items():
         is_whole = all(places[site] and site.weight == ONE for site in sites) and _is_lasting(likelihood, stem)
-        is_discrete = all(
-            each.is_discrete if isinstance(each, Region) else each.distribution.is_discrete  # type: ignore[attr-defined]
-            for each in sites
-        )
+        is_discrete = all(map(_is_discrete, sites))
         is_pointwise = is_whole and not any(unit_rank(facts, site) for site in sites)
         stores.append(Store(stem, tuple(sites), facts.declared[stem] if is_whole else None, is_pointwise, is_discrete))
     return stores
+
+
+def _is_discrete(site: Site) -> bool:
+    if isinstance(site, Score):
+        return site.distribution.is_discrete
+    return isinstance(site, Region) and site.is_discrete
 
 
 def _is_lasting(likelihood: Likelihood, variable: str) -> bool:
@@ -58,10 +61,5 @@ def _is_lasting(likelihood: Likelihood, variable: str) -> bool:
     facts = likelihood.facts
     if any(size.names - facts.fixed.keys() for size in facts.declared[variable].shape):
         return False
-    return not any(
-        variable in assigned(loop.body)
-        for each, around in in_context(likelihood.body)
-        if isinstance(each, Site) and name(variable) in each.path.walk()
-        for loop in around
-        if isinstance(loop, For | While)
-    )
+    scoring = [site for site in likelihood.sites if variable in site.path.names]
+    return not any(is_reassigned(likelihood.body, site, variable) for site in scoring)

@@ -7,6 +7,7 @@ the weights of the components, and beside each variable that held a density stan
 from dataclasses import dataclass, replace
 
 from ppc_cli.model.reading.facts import Facts
+from ppc_cli.model.reading.inline import must_promote
 from ppc_cli.model.reading.terms import ONE, Score, Term, pool, terms_of, total
 from ppc_cli.model.stan.elements import declare_like, element
 from ppc_cli.model.stan.flow import is_jump, subscripts
@@ -64,7 +65,7 @@ class _Reader:
         self.draw, self.mass = facts.namer("draw"), facts.namer("log_total")
         self.shadows: dict[str, str] = {}  # each variable that holds densities → the one with its draws
         self.declared: set[str] = set()
-        self._filled: list[tuple[Expr, bool]] = []
+        self._filled: list[Expr] = []
 
     def touches(self, expr: Expr) -> bool:
         return self.path in expr.walk() or bool(expr.names & self.shadows.keys())
@@ -95,7 +96,8 @@ class _Reader:
                 counts = {number for _, number in inner}
                 if len(counts) > 1 or (is_loop and counts != {0}):
                     raise _NoMixture
-                done.append(replace(each, **dict(zip(each.BODIES, (one for one, _ in inner)))))  # type: ignore[arg-type]
+                drawing_bodies = {old: new for old, (new, _) in zip(each.bodies, inner)}
+                done.append(each.with_bodies(drawing_bodies.__getitem__))
                 count += counts.pop()
         for position, each in reversed(list(enumerate(done))):
             if isinstance(each, Declare) and each.name in self.shadows:
@@ -104,8 +106,7 @@ class _Reader:
         return tuple(done), count
 
     def assignment(self, statement: Declare | Assign, loops: Body) -> list[Statement]:
-        is_new = isinstance(statement, Declare)
-        target, operator = (name(statement.name), "=") if is_new else (statement.target, statement.operator)  # type: ignore[union-attr]
+        target, operator = statement.target, statement.operator
         variable, terms = target.root or "", terms_of(self.facts, Add(statement.value)) if statement.value else []
         if operator == "=" and terms and terms[0].value == target:
             operator, terms = "+=", terms[1:]
@@ -119,7 +120,7 @@ class _Reader:
         self.shadows.setdefault(variable, self.facts.namer(f"{variable}_draw"))
         self.shadow(variable)
         mass, drawing = self.sum_of(terms, self.beside(target))
-        declared = [replace(statement, value=ABSENT)] if is_new else []
+        declared = [replace(statement, value=ABSENT)] if isinstance(statement, Declare) else []
         return [*declared, *drawing, *([Assign(target, mass, operator)] if operator == "=" or mass.number != 0 else [])]
 
     def _refuse_product(self, target: Expr, operator: str, loops: Body) -> None:
@@ -128,11 +129,11 @@ class _Reader:
         if operator not in ("=", "+=") or types.of(target).rank or types.of(name(target.root or "")).rank > 1:
             raise _NoMixture
         if operator == "+=":
-            rivals = [subscripts(other) for other, _ in self._filled if other.root == target.root]
+            rivals = [subscripts(other) for other in self._filled if other.root == target.root]
             is_apart = all(own and own != indexes and own[0].number and indexes[0].number for own in rivals)
             if not (is_apart and all(isinstance(loop, For) and name(loop.name) in indexes for loop in loops)):
                 raise _NoMixture
-        self._filled.append((target, operator == "+="))
+        self._filled.append(target)
 
     def beside(self, holder: Expr) -> Expr:
         return holder.swap({name(variable): name(shadow) for variable, shadow in self.shadows.items()})
@@ -201,11 +202,13 @@ class _Reader:
             return expr, (Assign(into, self._chosen(args)),)
         function = self.facts.types.overload(expr.text, args)
         only = function.body[0] if function and len(function.body) == 1 else None
-        if function and isinstance(only, Command):
-            return self.component(
-                only.value.swap({name(key): arg for key, arg in zip(function.parameters, args)}), into
-            )
-        raise _NoMixture
+        if function is None or not isinstance(only, Command):
+            raise _NoMixture
+        bound = {}
+        for parameter, arg in zip(function.parameters, args):
+            is_promoted = must_promote(self.facts, function, parameter, arg)
+            bound[name(parameter)] = op("*", Expr("literal", "1.0"), arg) if is_promoted else arg
+        return self.component(only.value.swap(bound), into)
 
     def _chosen(self, args: tuple[Expr, ...]) -> Expr:
         """One of the draws beside a vector of densities, picked by its share of their total."""

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from ppc_cli.distributions import DISTRIBUTIONS
 from ppc_cli.model.reading.facts import Facts, moved_from
 from ppc_cli.model.reading.inline import inlined
-from ppc_cli.model.reading.terms import Term, path_in, product, terms_of, total
+from ppc_cli.model.reading.scopes import distinct, without_continue
+from ppc_cli.model.reading.terms import Term, path_in, probability, product, terms_of, total
 from ppc_cli.model.stan.elements import flattened
-from ppc_cli.model.stan.flow import exits, in_context, subscripts
+from ppc_cli.model.stan.flow import exits, in_context, loops_in, subscripts
 from ppc_cli.model.stan.syntax import (
     Add,
     Assign,
@@ -20,7 +21,6 @@ from ppc_cli.model.stan.syntax import (
     Namer,
     Statement,
     Tree,
-    While,
     assigned,
     call,
     index,
@@ -28,7 +28,6 @@ from ppc_cli.model.stan.syntax import (
     name,
     op,
     parts,
-    renamed,
     rewritten,
     split_suffix,
     statements,
@@ -47,15 +46,15 @@ def normalised(tree: Tree) -> tuple[Facts, Body]:
     namer, used = Namer(tree.words), {"log_lik", *(word for word in tree.words if word.endswith("_rep"))}
     used |= tree.declared("data", "transformed data", "parameters", "transformed parameters").keys()
     setup, derived = (
-        _distinct(tree.block(f"transformed {each}"), used, namer, is_global=True) for each in ("data", "parameters")
+        distinct(tree.block(f"transformed {each}"), used, namer, is_global=True) for each in ("data", "parameters")
     )
-    body = (*derived, Boundary(), *_distinct(tree.block("model"), used, namer))
+    body = (*derived, Boundary(), *distinct(tree.block("model"), used, namer))
     facts = Facts(tree, setup, namer)
     facts.setup = rewritten(setup, lambda each: _counted(facts, each))
     facts.types.add(facts.setup)
     for _ in range(_MOST_ROUNDS):
         body = tuple(each.with_exprs(lambda expr: expr.rewrite(lambda part: _spelt(tree, part))) for each in body)
-        body = rewritten(body, lambda each: _counted(facts, each))
+        body = rewritten(rewritten(body, without_continue), lambda each: _counted(facts, each))
         facts.follow(body)
         before = sum(1 for _ in statements(body)), sum(1 for _ in parts(body))
         body = rewritten(_gathered(facts, body), lambda each: _opened(facts, each))
@@ -64,25 +63,7 @@ def normalised(tree: Tree) -> tuple[Facts, Body]:
         if before == (sum(1 for _ in statements(body)), sum(1 for _ in parts(body))):
             break
     facts.follow(body)
-    return facts, body
-
-
-def _distinct(body: Body, used: set[str], namer: Namer, *, is_global: bool = False) -> Body:
-    """With a name of its own for every local variable, so that a name has one type and one history."""
-    done: list[Statement] = []
-    while body:
-        first = body[0]
-        if isinstance(first, Declare) and not is_global:
-            if {first.name, f"for {first.name}"} & used:
-                body = renamed(body, {first.name: namer(first.name)})
-            used.add(body[0].assigns[0])
-        elif isinstance(first, For) and first.name in used:
-            body = (*renamed([first], {first.name: namer(first.name)}), *body[1:])
-        elif isinstance(first, For):
-            used.add(f"for {first.name}")
-        done.append(body[0].with_bodies(lambda inner: _distinct(inner, used, namer)))
-        body = body[1:]
-    return tuple(done)
+    return facts, _with_normalisers_inside(facts, body)
 
 
 def _spelt(tree: Tree, expr: Expr) -> Expr:
@@ -127,19 +108,50 @@ def _opened(facts: Facts, statement: Statement) -> Iterator[Statement]:
 
 
 def _without_aliases(facts: Facts, body: Body) -> Body:
-    """After `int k = y[n]`, k is written as y[n]."""
+    """After `int k = y[n]`, k is written as y[n]; and after `vector[N] r = y - mu`, so is r in `r ~ normal(0, 1)`."""
     for position, each in enumerate(body):
-        if not isinstance(each, Declare) or each.shape or each.name in facts.tree.declared("transformed parameters"):
+        if not isinstance(each, Declare) or each.name in facts.tree.declared("transformed parameters"):
             continue
         rest, value = body[position + 1 :], each.value
         changes = [other for other in statements(rest) if each.name in other.assigns]
-        if not value and len(changes) == 1 and isinstance(only := changes[0], Assign) and only in rest:
+        only = changes[0] if len(changes) == 1 else None
+        if not value and isinstance(only, Assign) and only in rest and only.target == each.target:
             value, rest, changes = only.value, tuple(other for other in rest if other is not only), []
-        is_data = value and (moved_from(value) or path_in(facts, value, False)) and not facts.parameters_in(value)
-        # An int that is stored as a real must stay one, or a division of it would round.
-        if is_data and not changes and not value.names & assigned(rest) and facts.types.of(value).base == each.base:
-            return _without_aliases(facts, (*body[:position], *swapped(rest, {name(each.name): value})))
+        if value and not changes and _is_alias(facts, each, value, rest):
+            return _without_aliases(facts, (*body[:position], *swapped(rest, {each.target: value})))
     return tuple(each.with_bodies(lambda inner: _without_aliases(facts, inner)) for each in body)
+
+
+def _is_alias(facts: Facts, declared: Declare, value: Expr, rest: Body) -> bool:
+    is_moved = bool(moved_from(value))
+    # An int that is stored as a real must stay one, or a division of it would round.
+    if not (is_moved or path_in(facts, value, False)) or facts.types.of(value).base != declared.base:
+        return False
+    if value.names & assigned(rest):
+        return False
+    if not (declared.shape or facts.parameters_in(value)):
+        return True
+    users = [part for part in parts(rest) if declared.target in part.args]
+    is_variate = len(users) == 1 and users[0].args[0] == declared.target and bool(split_suffix(users[0].text)[1])
+    return is_variate and not is_moved
+
+
+def _with_normalisers_inside(facts: Facts, body: Body) -> Body:
+    """`if (c) f(y) else S(y); -S(entry)` → the same with the last term in each branch, beside what it normalises."""
+    done: list[Statement] = []
+    for each in body:
+        last = done[-1] if done else None
+        if isinstance(last, If) and last.otherwise and _is_normaliser(facts, each):
+            done[-1] = replace(last, then=(*last.then, each), otherwise=(*last.otherwise, replace(each)))
+        else:
+            done.append(each)
+    return tuple(each.with_bodies(lambda inner: _with_normalisers_inside(facts, inner)) for each in done)
+
+
+def _is_normaliser(facts: Facts, statement: Statement) -> bool:
+    terms = terms_of(facts, statement) if isinstance(statement, Add) else []
+    law = probability(facts, terms[0].expr) if len(terms) == 1 and terms[0].is_negative else None
+    return law is not None and law.side != "exact"
 
 
 def _gathered(facts: Facts, body: Body) -> Body:
@@ -196,9 +208,7 @@ def _uncollected(facts: Facts, body: Body, position: int, term: Term, variable: 
 
 def _change(statement: Statement) -> tuple[Expr, Expr, bool]:
     """What is assigned to, the value that it gains, and whether that replaces what it held."""
-    if isinstance(statement, Declare):
-        return name(statement.name), statement.value, True
-    assert isinstance(statement, Assign)
+    assert isinstance(statement, Declare | Assign)
     target, value = statement.target, statement.value
     if statement.operator == "=" and value.kind == "op" and value.text == "+":
         first, *others = _summands(value)
@@ -221,7 +231,7 @@ def _overwrites(body: Body, changes: dict[Statement, tuple[Expr, Expr, bool]]) -
         if each not in changes:
             continue
         target, value, replaces = changes[each]
-        loops = [loop for loop in around if isinstance(loop, For | While)]
+        loops = loops_in(around)
         is_own_entry = all(isinstance(loop, For) and name(loop.name) in subscripts(target) for loop in loops)
         if replaces and not (is_own_entry and all(_exclude(each, other, around) for other, _ in earlier)):
             return True

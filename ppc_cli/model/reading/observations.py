@@ -9,12 +9,14 @@ import numpy as np
 from ppc_cli.expr import Array
 from ppc_cli.model.reading.facts import Unreadable, unreadable
 from ppc_cli.model.reading.layout import Store
-from ppc_cli.model.reading.likelihood import Likelihood, given, tests_around
+from ppc_cli.model.reading.likelihood import Likelihood
 from ppc_cli.model.reading.order import prove_order
-from ppc_cli.model.reading.terms import Score, Site
+from ppc_cli.model.reading.sites import tests_around
+from ppc_cli.model.reading.terms import Score, Site, side_of
 from ppc_cli.model.reading.trace import Trace, trace
 from ppc_cli.model.stan.flow import in_context
 from ppc_cli.model.stan.printer import show
+from ppc_cli.model.stan.syntax import name
 
 _MOST_OBSERVATIONS = 5_000_000
 
@@ -70,7 +72,8 @@ def observe(likelihood: Likelihood, stores: Sequence[Store], data: Mapping[str, 
         traced = trace(likelihood, stores, data, tables)
     _refuse_weights(likelihood, traced)
     _refuse_repeats(likelihood, traced)
-    is_exact = np.array([_side(site) == "exact" for site in likelihood.sites])[traced.site]
+    _refuse_restatements(likelihood, traced)
+    is_exact = np.array([side_of(site) == "exact" for site in likelihood.sites])[traced.site]
     is_observed = ((traced.source >= 0) | ~is_exact) & (traced.weight > 0)
     if not is_observed.any():
         raise _nothing_observed(likelihood)
@@ -94,10 +97,6 @@ def observe(likelihood: Likelihood, stores: Sequence[Store], data: Mapping[str, 
     return Observed(
         tuple(replace(each, store_sizes=sizes, all_units=sum(units)) for each in outcomes), extents, traced.values
     )
-
-
-def _side(site: Site) -> str:
-    return site.side if isinstance(site, Score) else "exact"
 
 
 def _first_repeat(keys: Array) -> int | None:
@@ -145,6 +144,23 @@ def _refuse_repeats(likelihood: Likelihood, traced: Trace) -> None:
         raise unreadable(likelihood.sites[traced.site[row]].place, f"`{entry}` is given a distribution more than once.")
 
 
+def _refuse_restatements(likelihood: Likelihood, traced: Trace) -> None:
+    """An outcome that is computed from other outcomes alone is not random, once those are."""
+    facts, scored = likelihood.facts, traced.source[traced.weight > 0]
+    complete = {
+        source
+        for number, source in enumerate(traced.sources)
+        if (scored == number).sum() == np.size(traced.values[source])
+    }
+    for site in likelihood.sites:
+        for source in sorted(facts.origins(site.path) - facts.inputs.keys()):
+            behind = {each for each in facts.inputs_in(name(source)) if facts.inputs[each].shape}
+            if behind and behind <= complete:
+                raise unreadable(
+                    site.place, f"`{source}` is computed from `{min(behind)}`, which has a distribution too."
+                )
+
+
 def _nothing_observed(likelihood: Likelihood) -> Unreadable:
     site, around = next((each, around) for each, around in in_context(likelihood.body) if isinstance(each, Site))
     tests = [f"`{show(each)}`" for each in tests_around(around[:1]) if each.kind == "op"]
@@ -173,7 +189,7 @@ def _positions(stores: Sequence[Store], traced: Trace, store: Array) -> tuple[Ar
 def _owners(likelihood: Likelihood, traced: Trace, is_observed: Array) -> Array:
     """Each entry's outcome, as the number of a source. Censored values that are kept apart join their kin."""
     facts, owner = likelihood.facts, traced.source.copy()
-    whole = [site for site in likelihood.sites if _side(site) == "exact"] or list(likelihood.sites)
+    whole = [site for site in likelihood.sites if side_of(site) == "exact"] or list(likelihood.sites)
     own = {site: facts.origins(site.path) | {site.path.root} for site in whole}
     leading = [number for number, source in enumerate(traced.sources) if any(source in each for each in own.values())]
     apart = is_observed & ~np.isin(owner, leading)
@@ -181,10 +197,15 @@ def _owners(likelihood: Likelihood, traced: Trace, is_observed: Array) -> Array:
         site = likelihood.sites[number]
         assert isinstance(site, Score)
         alike = [each for each in whole if isinstance(each, Score) and each.distribution is site.distribution]
-        same = [each for each in alike if facts.parameters_in(*given(each)) == facts.parameters_in(*given(site))]
+        same = [each for each in alike if facts.parameters_in(*each.given) == facts.parameters_in(*site.given)]
         kin = {source for each in same or alike for source in facts.origins(each.path)}
         if len(kin) != 1:
             raise unreadable(site.place, "it is not clear which outcome these censored values belong to.")
+        if all(each.scale != site.scale for each in same or alike):
+            raise unreadable(
+                site.place,
+                f"these censored values are not on the scale of `{min(kin)}`. Compute both in `transformed data`.",
+            )
         owner[apart & (traced.site == number)] = traced.sources.index(kin.pop())
     return owner
 
@@ -197,7 +218,7 @@ def _outcome(
     for each in np.unique(source[source >= 0]):
         held, own = np.asarray(traced.values[traced.sources[each]], dtype=float), source == each
         values[own], row[own] = held.ravel(order="F")[entry[own]], entry[own] % (*held.shape, 1)[0]
-    side = np.array([_side(site) for site in likelihood.sites])[traced.site[rows]]
+    side = np.array([side_of(site) for site in likelihood.sites])[traced.site[rows]]
     limit = np.where(np.isnan(traced.limit[rows]), values, traced.limit[rows])
     # A row that is only known to be beyond a limit may hold anything.
     values = np.where((side == "exact") | (np.abs(values - limit) <= 1), values, limit)

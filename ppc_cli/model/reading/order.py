@@ -4,6 +4,7 @@ Only then is the density a product of one distribution for each value, from whic
 """
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import reduce
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -14,13 +15,25 @@ from ppc_cli.expr import Array
 from ppc_cli.model.reading.facts import Unreadable, moved, unreadable
 from ppc_cli.model.reading.follower import Follower
 from ppc_cli.model.reading.layout import unit_rank
-from ppc_cli.model.reading.likelihood import Likelihood, given, tests_around
+from ppc_cli.model.reading.likelihood import Likelihood
 from ppc_cli.model.reading.regions import Region
-from ppc_cli.model.reading.terms import INVERSES, Score, Site
+from ppc_cli.model.reading.sites import Mask, tests_around
+from ppc_cli.model.reading.terms import INVERSES, ONE, Score, Site
 from ppc_cli.model.reading.trace import Trace
-from ppc_cli.model.stan.flow import ELEMENTS, in_context, uses
+from ppc_cli.model.stan.flow import ELEMENTS, controls, in_context, subscripts
 from ppc_cli.model.stan.machine import pick
-from ppc_cli.model.stan.syntax import Assign, Declare, Expr, For, If, Statement, name, statements
+from ppc_cli.model.stan.syntax import (
+    ABSENT,
+    Assign,
+    Declare,
+    Expr,
+    If,
+    Statement,
+    assigned,
+    introduced,
+    name,
+    statements,
+)
 
 _ELEMENTWISE = {*INVERSES, "exp", "expm1", "log1m", "inv_logit", "Phi", "square", "abs", "inv", "tanh", "pow", "fma"}
 _NEVER = -1.0
@@ -28,16 +41,20 @@ _NEVER = -1.0
 
 def conditions_of(likelihood: Likelihood) -> dict[Site, list[Expr]]:
     """All that each site's distribution depends on, the tests that lead to it included."""
-    found = {}
-    for site, around in in_context(likelihood.body):
-        if isinstance(site, Site):
-            own = given(site)
-            if isinstance(site, Score):
-                # Trials may be given as successes + failures. The replicates keep that total.
-                trials = [arg for key, arg in zip(site.distribution.parameters, site.args) if key == "N"]
-                own = [each for each in own if each not in trials]
-            found[site] = own + tests_around(around)
-    return found
+    return {
+        site: [_but_for_total(site, each) for each in site.given] + tests_around(around)
+        for site, around in in_context(likelihood.body)
+        if isinstance(site, Site)
+    }
+
+
+def _but_for_total(site: Site, expr: Expr) -> Expr:
+    """Trials may be given as successes + failures. The replicates keep that total."""
+    if not isinstance(site, Score) or expr != dict(zip(site.distribution.parameters, site.args)).get("N"):
+        return expr
+    # Where the total has a variable of its own, that was computed from the same row.
+    is_named = expr.root is not None and expr.root != site.path.root
+    return ABSENT if is_named and subscripts(expr) == subscripts(site.path) else expr.swap({site.path: ONE})
 
 
 def outcomes_behind(likelihood: Likelihood, site: Site, exprs: list[Expr]) -> set[str]:
@@ -112,13 +129,15 @@ class _Clock(Follower):
         self._times = times
         self._is_tainted: dict[Expr, bool] = {}
         self._depends = {site: self._outermost(site, exprs) for site, exprs in depends.items()}
-        self._tests = {each.place: tests_around(around) for each, around in in_context(facts.setup + likelihood.body)}
+        self._tests = {each: tests_around(around) for each, around in in_context(facts.setup + likelihood.body)}
+        self._masks = {each.condition for each in statements(likelihood.body) if isinstance(each, Mask)}
+        self._is_either = False
 
     def _outermost(self, site: Site, exprs: list[Expr]) -> list[Expr]:
         """For a region, only what it reads from outside, each as narrowly as its own variables allow."""
         if not isinstance(site, Region):
             return exprs
-        inner = {*site.assigns, *(each.name for each in statements(site.steps) if isinstance(each, For))}
+        inner = {*site.assigns, *introduced(site.steps)}
 
         def outside(expr: Expr) -> Iterator[Expr]:
             is_known = (
@@ -133,7 +152,8 @@ class _Clock(Follower):
 
     def _taints(self, expr: Expr) -> bool:
         if expr not in self._is_tainted:
-            self._is_tainted[expr] = any(how in ELEMENTS and each in self.followed for each, how in uses(expr))
+            used = self.facts.flow.uses(expr)
+            self._is_tainted[expr] = any(how in ELEMENTS and each in self.followed for each, how in used)
         return self._is_tainted[expr]
 
     def reads(self, site: Site) -> tuple[list[Expr], list[Expr]]:
@@ -142,18 +162,37 @@ class _Clock(Follower):
     def blank(self, variable: str) -> Any:
         return self._times[variable] if variable in self._times else np.full(np.shape(self.values[variable]), _NEVER)
 
-    def assign_shadow(self, statement: Declare | Assign, target: Expr) -> None:
+    def assign_shadow(self, statement: Declare | Assign) -> None:
+        target = statement.target
         if target.root in self._times:
             return
         kept = [target] if isinstance(statement, Assign) and (statement.operator != "=" or self._is_either) else []
-        picks = [*target.args[1:], *self._tests.get(statement.place, ())]
+        picks = [*subscripts(target), *self._tests.get(statement, ())]
         times = [
             *map(self.shadow, [statement.value, *kept]),
             *(np.max(self.shadow(each), initial=_NEVER) for each in picks),
         ]
         self.store(self.shadows, target, reduce(np.maximum, times))
 
-    _is_either = False
+    def step(self, statement: Statement) -> None:
+        tests = [each for each in controls(statement) if each in statement.exprs and each not in self._masks]
+        time = _latest([self.shadow(each) for each in tests])
+        super().step(statement)
+        if time != _NEVER:
+            self._mark_all_targets(statement, time)
+
+    def _mark_all_targets(self, control: Statement, time: float) -> None:
+        """An entry that a test leaves as it was depends on that test too."""
+        inner = introduced([control])
+        changing = inner | assigned([control])
+        for each in statements([control]):
+            variable = each.target.root if isinstance(each, Assign) else None
+            if not isinstance(each, Assign) or variable not in self.shadows or variable in {*inner, *self._times}:
+                continue
+            is_fixed = not any(subscript.names & changing for subscript in subscripts(each.target))
+            target = each.target if is_fixed else name(variable)
+            with suppress(IndexError):  # the test may be there to keep the subscripts in range
+                self.store(self.shadows, target, np.maximum(self.shadow(target), time))
 
     def either(self, branches: If) -> None:
         outer, self._is_either = self._is_either, True

@@ -1,7 +1,8 @@
 """Whether a program's own replicates plainly follow its likelihood. Where that is not plain, draws are compared."""
 
 from ppc_cli.model.reading.facts import Facts
-from ppc_cli.model.reading.likelihood import Likelihood, tests_around
+from ppc_cli.model.reading.likelihood import Likelihood
+from ppc_cli.model.reading.sites import tests_around
 from ppc_cli.model.reading.terms import Score, Site
 from ppc_cli.model.stan.elements import RESHAPES, element
 from ppc_cli.model.stan.flow import in_context, subscripts
@@ -34,7 +35,7 @@ def plainly_follows(likelihood: Likelihood, site: Site, replicate: str) -> bool:
     tests = tests_around(tuple(each for each in (*around, *outer) if not isinstance(each, For)))
     if tests or not drawn.text.endswith("_rng") or site.distribution.rank:
         return False
-    own = _law(facts, drawn.text.removesuffix("_rng"), drawn.args, subscripts(getattr(draw, "target", _ROW)))
+    own = _law(facts, drawn.text.removesuffix("_rng"), drawn.args, subscripts(draw.target))
     theirs = _law(facts, site.distribution.name, site.args, subscripts(site.path))
     shared = facts.tree.declared("data", "transformed data", "parameters", "transformed parameters")
     return own is not None and own == theirs and own.names <= {*shared, _ROW.text}

@@ -21,7 +21,9 @@ from ppc_cli.model.stan.syntax import (
     Place,
     Statement,
     assigned,
+    introduced,
     literal,
+    op,
     parts,
     rewritten,
     statements,
@@ -29,6 +31,7 @@ from ppc_cli.model.stan.syntax import (
 )
 from ppc_cli.model.stan.types import INT
 
+_OPPOSITE = {"<": ">=", ">": "<=", "<=": ">", ">=": "<", "==": "!=", "!=": "=="}
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
 
 
@@ -49,11 +52,17 @@ class Region(Site):
 
     @property
     def given(self) -> list[Expr]:
-        """All that the distribution of the path depends on."""
         return [
             self.weight,
             *(expr for each in statements(swapped(self.steps, {self.path: ABSENT})) for expr in each.exprs),
         ]
+
+
+def negation(condition: Expr) -> Expr:
+    """For numbers other than NaN."""
+    if condition.kind == "op" and condition.text in _OPPOSITE:
+        return condition._replace(text=_OPPOSITE[condition.text])
+    return condition.args[0] if (condition.kind, condition.text) == ("op", "!") else op("!", condition)
 
 
 def comparison(condition: Expr, path: Expr) -> tuple[str, Expr] | None:
@@ -157,7 +166,7 @@ def _common_weight(facts: Facts, steps: Body, path: Expr) -> tuple[Expr, Body]:
     """A factor of every term is the weight of the observation."""
     terms = {add: terms_of(facts, add) for add in statements(steps) if isinstance(add, Add) and add.value.number != 0}
     weights = {term.weight for each in terms.values() for term in each}
-    inner = assigned(steps) | {each.name for each, _ in in_context(steps) if hasattr(each, "name")}
+    inner = assigned(steps) | introduced(steps)
     weight = weights.pop() if len(weights) == 1 else ONE
     if weight == ONE or path in weight.walk() or weight.names & inner:
         return ONE, steps

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from ppc_cli.model.reading.facts import Facts
-from ppc_cli.model.reading.regions import carve, comparison, smallest_value, touches, touching
+from ppc_cli.model.reading.regions import carve, comparison, negation, smallest_value, touches, touching
 from ppc_cli.model.reading.sources import densities
 from ppc_cli.model.reading.terms import ONE, Score, Term, is_prior, is_same_law, pool, probability, terms_of
 from ppc_cli.model.stan.elements import is_place
-from ppc_cli.model.stan.flow import subscripts
+from ppc_cli.model.stan.flow import conditions, subscripts
 from ppc_cli.model.stan.syntax import (
     ABSENT,
     Add,
@@ -21,7 +21,9 @@ from ppc_cli.model.stan.syntax import (
     Statement,
     assigned,
     call,
+    introduced,
     name,
+    op,
     parts,
     statements,
 )
@@ -31,6 +33,14 @@ from ppc_cli.model.stan.types import INT
 @dataclass(frozen=True, eq=False)
 class Mask(If):
     """It tests an outcome's value only to tell whether that is missing or censored."""
+
+
+def tests_around(around: Body) -> list[Expr]:
+    return conditions(tuple(each for each in around if not isinstance(each, Mask)))
+
+
+def _has_terms(body: Body) -> bool:
+    return any(isinstance(each, Add) for each in statements(body))
 
 
 class SiteReader:
@@ -73,8 +83,8 @@ class SiteReader:
         is_outcome = bool(facts.origins(score.path) & self.sources)
         if not (is_outcome or any(each.distribution is score.distribution for each in kin)):
             return None
-        shapes = {each.variate.swap({each.path: ABSENT}) for each in kin}
-        is_shifted = score.distribution.is_discrete and score.variate.swap({score.path: ABSENT}) not in shapes
+        shapes = {each.scale for each in kin}
+        is_shifted = score.distribution.is_discrete and score.scale not in shapes
         is_limit = score.path.kind != "index" and not (is_outcome or facts.types.of(score.path).rank)
         if is_limit and (several := [arg for arg in score.args if facts.types.of(arg).rank]):
             limits = call("rep_array", score.variate, call("size", several[0]))
@@ -112,7 +122,7 @@ class SiteReader:
 
     def _elements(self, body: Body, loop: str | None) -> list[Expr]:
         """The entries of outcomes that stay the same throughout one run of the body, the likeliest variate first."""
-        inner = assigned(body) | {each.name for each in statements(body) if isinstance(each, For)}
+        inner = assigned(body) | introduced(body)
         found = dict.fromkeys(path for each in statements(body) for expr in each.exprs for path in self._paths(expr))
         variates = {path for path, _ in densities(self.facts, parts(body))}
         own = [
@@ -154,7 +164,7 @@ class SiteReader:
     def _is_by_hand(self, statement: Statement, around: Body, carriers: set[str], path: Expr) -> bool:
         if isinstance(statement, If):
             scored = {each for each, _ in densities(self.facts, parts([statement]))}
-            adds = any(isinstance(each, Add) for each in statements([statement]))
+            adds = _has_terms((statement,))
             tests = touches(statement.condition, path, carriers)
             return tests and adds and (path in scored or not scored) and not self._is_mask(statement, path)
         if not isinstance(statement, Add):
@@ -170,24 +180,20 @@ class SiteReader:
 
     def _skips_missing(self, branches: If, path: Expr) -> bool:
         """Whether it leaves out only values that the distribution cannot give."""
-        condition = branches.condition
-        if any(isinstance(each, Add) for each in statements(branches.otherwise)):
-            return False
-        if (
-            condition.text == "!"
-            and condition.args[0].text in ("is_nan", "is_inf")
-            and condition.args[0].args == (path,)
-        ):
+        condition, kept = branches.condition, branches.then
+        if _has_terms(branches.otherwise):
+            if _has_terms(kept):
+                return False
+            condition, kept = negation(condition), branches.otherwise
+        if condition in (op("!", call("is_nan", path)), op("!", call("is_inf", path))):
             return True
         symbol, other = comparison(condition, path) or ("", ABSENT)
         if other.number is None:
             return False
-        laws = [
-            score.distribution for each, score in densities(self.facts, parts(branches.then)) if score and each == path
-        ]
+        laws = [score.distribution for each, score in densities(self.facts, parts(kept)) if score and each == path]
         is_whole = self.facts.types.of(path) == INT and all(each.is_discrete for each in laws)
         if is_whole:
-            lowest = smallest_value(self.facts, branches.then, path)
+            lowest = smallest_value(self.facts, kept, path)
             return other.number <= lowest if symbol == ">=" else symbol in (">", "!=") and other.number < lowest
         return symbol == "!=" or (symbol in (">", ">=") and other.number <= 0 and all(each.low == "0" for each in laws))
 

@@ -43,28 +43,34 @@ def find_sources(facts: Facts, body: Body, named: Collection[str]) -> tuple[set[
     paths = [path for path, _ in found] + [path_in(facts, each, False) for each in facts.own_variates]
     sources = {source for path in paths if path for source in facts.origins(path)}
     sources |= {each for each in named if each in facts.fixed and not facts.is_copy(each)}
-    return sources or set(_by_hand(facts, body)), [score for _, score in found if score]
+    if not sources:
+        terms = [(each.value, around) for each, around in in_context(body) if isinstance(each, Add)]
+        sources = {source for value, around in terms for source in counted_by_hand(facts, value, around)}
+    return sources, scores
 
 
-def _by_hand(facts: Facts, body: Body) -> Iterator[str]:
-    """Whole numbers that have a probability written out. It is proved one when it sums to 1 in every draw."""
-    for add, around in in_context(body):
-        loops = [each for each in around if isinstance(each, For)]
-        if not isinstance(add, Add) or not facts.parameters_in(add.value):
-            continue
-        outside = facts.declared.keys() - assigned(loops[-1].body if loops else ())
-        seen = list(facts.flow.parts([add.value], stop=outside))
-        inner = around[around.index(loops[-1]) :] if loops else ()
-        tested = [each.condition for each in inner if isinstance(each, If)]
-        carried = facts.flow.reach([add.value], Use.VALUE, stop=outside)
-        carried |= {variable for each in tested for variable, how in uses(each) if how == Use.VALUE}
-        last_indexes = [each.args[0].args[-1] for each in seen if each.text == "log" and each.args[0].kind == "index"]
-        for candidates in (
-            [each for expr in seen + tested for each in expr.walk() if each.kind == "index" and each.root in carried],
-            last_indexes,
-            [each for each in seen if each.kind == "name" and each.text in carried and not loops],
-        ):
-            whole = {source for each in candidates if facts.types.of(each) == INT for source in facts.origins(each)}
-            if whole:
-                yield from whole if len(whole) == 1 else ()
-                break
+def counted_by_hand(facts: Facts, value: Expr, around: Body) -> set[str]:
+    """The whole number, if any, whose probability this term writes out. That is proved when it sums to 1."""
+    if not facts.parameters_in(value):
+        return set()
+    loops = [each for each in around if isinstance(each, For)]
+    outside = facts.declared.keys() - assigned(loops[-1].body if loops else ())
+    seen = list(facts.flow.parts([value], stop=outside))
+    inner = around[around.index(loops[-1]) :] if loops else ()
+    tested = [each.condition for each in inner if isinstance(each, If)]
+    carried = facts.flow.reach([value], Use.VALUE, stop=outside)
+    carried |= {variable for each in tested for variable, how in uses(each) if how == Use.VALUE}
+    sizes = {variable for each in facts.inputs.values() for size in each.shape for variable in size.names}
+
+    entries = [each for expr in seen + tested for each in expr.walk() if each.kind == "index" and each.root in carried]
+    categories = [each.args[0].args[-1] for each in seen if _is_log_of_entry(each)]
+    scalars = [each for each in seen if each.kind == "name" and each.text in carried - sizes and not loops]
+    for candidates in (entries, categories, scalars):
+        whole = {source for each in candidates if facts.types.of(each) == INT for source in facts.origins(each)}
+        if whole:
+            return whole if len(whole) == 1 else set()
+    return set()
+
+
+def _is_log_of_entry(expr: Expr) -> bool:
+    return (expr.kind, expr.text) == ("call", "log") and expr.args[0].kind == "index"

@@ -90,6 +90,11 @@ class Site(Statement):
     path: Expr  # those entries
     weight: Expr
 
+    @property
+    def given(self) -> list[Expr]:
+        """All that the distribution of the path depends on."""
+        raise NotImplementedError
+
 
 @dataclass(frozen=True, eq=False)
 class Score(Site):
@@ -108,8 +113,12 @@ class Score(Site):
 
     @property
     def given(self) -> list[Expr]:
-        """All that the distribution of the path depends on."""
-        return [*self.args, self.low, self.high, self.weight, self.variate.swap({self.path: ABSENT})]
+        return [*self.args, self.low, self.high, self.weight, self.scale]
+
+    @property
+    def scale(self) -> Expr:
+        """The function of the path that has the distribution, with the path left out."""
+        return self.variate.swap({self.path: ABSENT})
 
     @property
     def log_probability(self) -> Expr:
@@ -128,6 +137,10 @@ class Score(Site):
         if low and high:
             return call("log_diff_exp", tail("lcdf", high), tail("lcdf", low))
         return tail("lccdf", low) if low else tail("lcdf", high)
+
+
+def side_of(site: Site) -> Side:
+    return site.side if isinstance(site, Score) else "exact"
 
 
 def fill(template: str, distribution: Distribution, args: Sequence[Expr], **more: Expr) -> Expr:
@@ -175,6 +188,15 @@ def _interval(larger: Score | None, smaller: Score | None) -> Score | None:
 
 def is_same_law(one: Score, other: Score) -> bool:
     return one.distribution is other.distribution and one.args == other.args
+
+
+def narrowing(law: Score, lower: Expr, upper: Expr) -> tuple[Expr, Expr]:
+    """The bounds, but for those that only repeat the support."""
+
+    def unless(bound: Expr, end: str | None) -> Expr:
+        return ABSENT if bound.number is not None and f"{bound.number:g}" == end else bound
+
+    return unless(lower, law.distribution.low), unless(upper, law.distribution.high)
 
 
 def path_in(facts: Facts, variate: Expr, is_discrete: bool) -> Expr | None:

@@ -11,9 +11,9 @@ from ppc_cli.model.reading.facts import moved, unreadable
 from ppc_cli.model.reading.follower import Follower
 from ppc_cli.model.reading.layout import Store, unit_rank
 from ppc_cli.model.reading.likelihood import Likelihood, is_limit
-from ppc_cli.model.reading.terms import Score, Site
+from ppc_cli.model.reading.terms import Score, Site, side_of
 from ppc_cli.model.stan.machine import CannotRun, pick
-from ppc_cli.model.stan.syntax import ABSENT, Assign, Declare, Expr, If, name
+from ppc_cli.model.stan.syntax import ABSENT, Assign, Declare, Expr, If
 
 _SOURCE_STEP = 2.0**40  # an entry's tag is its source's number times this, plus its position in Stan's order
 
@@ -54,30 +54,28 @@ def trace(likelihood: Likelihood, stores: Sequence[Store], data: Mapping[str, An
     visits = tracer.visits
     counts = np.array([np.size(each.tags) for each in visits], dtype=int)
 
-    def joined(field: str) -> Array:
-        held = [getattr(each, field) for each in visits]
+    def joined(held: list[Any]) -> Array:
         if not any(isinstance(each, np.ndarray) for each in held):
             return np.repeat(np.array(held, dtype=float), counts)
-        return np.concatenate(
-            [np.broadcast_to(np.ravel(each), count) for each, count in zip(held, counts)], dtype=float
-        )
+        spread = [np.broadcast_to(np.ravel(each), count) for each, count in zip(held, counts)]
+        return np.concatenate(spread, dtype=float)
 
     numbers = {site: number for number, site in enumerate(likelihood.sites)}
     ranks = {site: unit_rank(likelihood.facts, site) for site in numbers}
     sizes = [np.prod(np.shape(each.tags)[-rank:]) if (rank := ranks[each.site]) else 1 for each in visits]
     within = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
     starts_unit = within % np.repeat(np.array(sizes, dtype=int), counts) == 0
-    source, entry = np.divmod(np.nan_to_num(joined("tags"), nan=-_SOURCE_STEP), _SOURCE_STEP)
+    source, entry = np.divmod(np.nan_to_num(joined([each.tags for each in visits]), nan=-_SOURCE_STEP), _SOURCE_STEP)
     return Trace(
         sources=tracer.sources,
         site=np.repeat(np.array([numbers[each.site] for each in visits], dtype=int), counts),
         source=source.astype(int),
         entry=entry.astype(int),
-        position=joined("positions").astype(int),
+        position=joined([each.positions for each in visits]).astype(int),
         unit=starts_unit.cumsum() - 1,
-        weight=joined("weight"),
-        limit=joined("limit"),
-        end=joined("end"),
+        weight=joined([each.weight for each in visits]),
+        limit=joined([each.limit for each in visits]),
+        end=joined([each.end for each in visits]),
         values=tracer.values,
     )
 
@@ -102,9 +100,9 @@ class _Tracer(Follower):
             return numbered(shape) + _SOURCE_STEP * self.sources.index(variable)
         return np.full(shape, np.nan)
 
-    def assign_shadow(self, statement: Declare | Assign, target: Expr) -> None:
-        if target.root not in self.sources:
-            super().assign_shadow(statement, target)
+    def assign_shadow(self, statement: Declare | Assign) -> None:
+        if statement.target.root not in self.sources:
+            super().assign_shadow(statement)
 
     def shadow(self, expr: Expr) -> Any:
         return self._moved(expr, self.shadows)
@@ -156,4 +154,4 @@ class _Tracer(Follower):
         before += found[0]
 
     def _signature(self, visit: _Visit) -> tuple[object, ...]:
-        return self._stores[visit.site], getattr(visit.site, "side", "exact"), name(visit.site.path.root or "")
+        return self._stores[visit.site], side_of(visit.site), visit.site.path.root

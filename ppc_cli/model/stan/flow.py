@@ -18,6 +18,7 @@ from ppc_cli.model.stan.syntax import (
 )
 
 SIZES = ("size", "rows", "cols", "num_elements", "dims")
+CUTS = ("col", "row", "segment", "head", "tail")
 _SUMMARIES = ("mean", "sd", "variance", "min", "max", "quantile")
 
 
@@ -42,7 +43,8 @@ def uses(expr: Expr, how: Use = Use.VALUE) -> Iterator[tuple[str, Use]]:
     elif how != Use.SIZE and _is_summary(expr):
         how = Use.SUMMARY
     for position, arg in enumerate(expr.args):
-        picks = position > 0 if expr.kind == "index" else expr.text == "?" and position == 0
+        is_cut = expr.kind == "index" or (expr.kind == "call" and expr.text in CUTS)
+        picks = position > 0 if is_cut else expr.text == "?" and position == 0
         yield from uses(arg, Use.PICK if picks and how == Use.VALUE else how)
 
 
@@ -83,8 +85,14 @@ def conditions(around: Body) -> list[Expr]:
     return [condition for each in around for condition in controls(each)]
 
 
+def loops_in(around: Body) -> list[For | While]:
+    return [each for each in around if isinstance(each, For | While)]
+
+
 class Flow:
-    def __init__(self, body: Body) -> None:
+    def __init__(self, body: Body, fixed: Collection[str]) -> None:
+        """`fixed` are the data and transformed data."""
+        self._fixed = fixed
         self._edges: dict[str, set[tuple[str, Use]]] = defaultdict(set)
         self.values: dict[str, list[Expr]] = defaultdict(list)  # all that is assigned to each variable
         self.targets: dict[str, list[Expr]] = defaultdict(list)
@@ -97,14 +105,19 @@ class Flow:
             for variable in each.assigns:
                 self.values[variable] += [each.value] if each.value else []
                 self.targets[variable] += [each.target] if isinstance(each, Assign) else []
-                self._edges[variable].update(uses(each.value))
-                self._edges[variable].update(use for expr in picks for use in uses(expr, Use.PICK))
+                self._edges[variable].update(self.uses(each.value))
+                self._edges[variable].update(use for expr in picks for use in self.uses(expr, Use.PICK))
                 self._edges[variable].update(use for expr in sizes for use in uses(expr, Use.SIZE))
+
+    def uses(self, expr: Expr, how: Use = Use.VALUE) -> Iterator[tuple[str, Use]]:
+        """A local variable may hold a single row, so its mean is no summary of the data."""
+        for variable, use in uses(expr, how):
+            yield variable, how if use == Use.SUMMARY and variable not in self._fixed else use
 
     def reach(self, exprs: Iterable[Expr], how: Use = ELEMENTS, stop: Collection[str] = ()) -> set[str]:
         """The variables that these expressions use in one of these ways, however indirectly."""
         found: set[str] = set()
-        pending = [use for expr in exprs for use in uses(expr)]
+        pending = [use for expr in exprs for use in self.uses(expr)]
         while pending:
             variable, use = pending.pop()
             if use in how and variable not in found:

@@ -8,10 +8,9 @@ import numpy as np
 from scipy import special
 
 
-def _divide(top: Any, bottom: Any) -> Any:
-    if np.result_type(top, bottom).kind in "iub":
-        return np.sign(top) * np.sign(bottom) * (np.abs(top) // np.abs(bottom))
-    return np.divide(top, bottom)
+def _quotient(top: Any, bottom: Any) -> Any:
+    """Rounded towards zero."""
+    return np.sign(top) * np.sign(bottom) * (np.abs(top) // np.abs(bottom))
 
 
 def _whole(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -34,9 +33,9 @@ OPERATORS: dict[tuple[str, int], Callable[..., Any]] = {
     ("+", 2): operator.add,
     ("-", 2): operator.sub,
     (".*", 2): operator.mul,
-    ("/", 2): _divide,
-    ("./", 2): _divide,
-    ("%/%", 2): _divide,
+    ("/", 2): np.divide,
+    ("./", 2): np.divide,
+    ("%/%", 2): _quotient,
     ("%", 2): np.fmod,
     ("^", 2): np.float_power,
     (".^", 2): np.float_power,

@@ -22,7 +22,7 @@ from ppc_cli.model.stan.syntax import (
     index,
     op,
 )
-from ppc_cli.model.stan.types import Types
+from ppc_cli.model.stan.types import INT, Types
 
 _UNASSIGNED = -(2**31)
 _MOST_TURNS = 10**7
@@ -40,7 +40,10 @@ class _Jump(Exception):
 
 
 def pick(container: Any, subscripts: list[Any]) -> Any:
-    """Stan crosses index arrays, where NumPy pairs them."""
+    """Stan crosses index arrays, where NumPy pairs them; and it refuses a slice that runs past the end."""
+    for axis, each in enumerate(subscripts):
+        if isinstance(each, slice) and (each.stop or 0) > max(each.start or 0, np.shape(container)[axis]):
+            raise IndexError
     if not any(isinstance(each, np.ndarray) for each in subscripts):
         return container[tuple(subscripts)]
     for axis, each in reversed(list(enumerate(subscripts))):
@@ -117,6 +120,8 @@ class Machine:
         if expr.kind == "call" and self.types.is_own(expr) and (own := self.types.overload(expr.text, expr.args)):
             return lambda *args: self._call(own, args)
         kinds = [self.types.of(arg) for arg in expr.args]
+        if expr.text in ("/", "./") and kinds == [INT, INT]:
+            return OPERATORS["%/%", 2]
         if expr.text in TYPED and (expr.text != "to_matrix" or len(kinds) == 1):
             bases = ["array" if kind.depth else kind.base for kind in kinds]
             return lambda *args: TYPED[expr.text](bases, *args)
@@ -166,7 +171,7 @@ class Machine:
                 is_int = statement.base == "int"
                 self.values[statement.name] = np.full(self.shape(statement), _UNASSIGNED if is_int else np.nan)[()]
                 if statement.value:
-                    self.store(self.values, Expr("name", statement.name), self.value(statement.value))
+                    self.store(self.values, statement.target, self.value(statement.value))
             case Block():
                 self.run(statement.body)
             case Command() if statement.keyword != "call":

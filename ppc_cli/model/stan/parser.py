@@ -130,9 +130,7 @@ class _Parser:
         while self.next.text in ("array", "[", ",", "]"):
             depth += self.take().text in "[,"
         base = self.take().text
-        if self.skip("("):
-            self.listed(self.unsized, ")")
-        return Type(base, depth)
+        return Type(base, depth, self.listed(self.unsized, ")") if self.skip("(") else ())
 
     def statements(self) -> Body:
         found: list[Statement] = []
@@ -209,11 +207,9 @@ class _Parser:
 
     def sized(self) -> Declare:
         dims = self.listed(self.expression, "]") if self.skip("array") and self.take("[") else ()
-        first = self.at
         base = self.take().text
         if self.skip("("):
-            self.listed(self.sized, ")")
-            return Declare("", self.written(first), dims)
+            return Declare("", base, dims, members=self.listed(self.sized, ")"))
         limits = dict(self.listed(self.limit, ">")) if self.skip("<") else {}
         sizes = self.listed(self.expression, "]") if self.skip("[") else ()
         return Declare("", base, dims, sizes, lower=limits.get("lower", ABSENT), upper=limits.get("upper", ABSENT))

@@ -31,7 +31,8 @@ def show(expr: Expr, lowest: int = 0) -> str:
         text, level = _operation(expr)
         return f"({text})" if level < lowest else text
     if expr.kind in ("index", "member"):
-        base = tight(expr.args[0])
+        # Not even a transpose can be indexed without parentheses.
+        base = show(expr.args[0], PRECEDENCE["postfix"] + 1)
         return f"{base}[{', '.join(map(show, expr.args[1:]))}]" if expr.kind == "index" else base + expr.text
     args = [show(arg, 1 if expr.kind == "slice" else 0) for arg in expr.args]
     if expr.kind == "slice":
@@ -64,7 +65,9 @@ def _operation(expr: Expr) -> tuple[str, int]:
 def show_type(declared: Declare) -> str:
     """Without its bounds."""
     dims, sizes = (f"[{', '.join(map(show, each))}]" if each else "" for each in (declared.dims, declared.sizes))
-    return f"{f'array{dims} ' if dims else ''}{declared.base}{sizes}"
+    array = f"array{dims} " if dims else ""
+    members = f"({', '.join(map(show_type, declared.members))})" if declared.members else ""
+    return f"{array}{declared.base}{members}{sizes}"
 
 
 def lines_of(body: Iterable[Statement]) -> Iterator[str]:

@@ -134,14 +134,27 @@ class Statement:
 @dataclass(frozen=True, eq=False)
 class Declare(Statement):
     name: str
-    base: str  # such as `real`, `simplex` or, in full, a tuple's type
+    base: str  # such as `real`, `simplex` or `tuple`
     dims: tuple[Expr, ...] = ()  # of the array
     sizes: tuple[Expr, ...] = ()  # of the vector or matrix
     value: Expr = ABSENT
     lower: Expr = ABSENT
     upper: Expr = ABSENT
     comment: str = ""
+    members: tuple["Declare", ...] = ()  # of a tuple
+    operator: ClassVar[str] = "="
     EXPRS = ("dims", "sizes", "value", "lower", "upper")
+
+    @property
+    def target(self) -> Expr:
+        return name(self.name)
+
+    @property
+    def exprs(self) -> list[Expr]:
+        return [*super().exprs, *(expr for member in self.members for expr in member.exprs)]
+
+    def with_exprs(self, change: Callable[[Expr], Expr]) -> "Declare":
+        return replace(super().with_exprs(change), members=tuple(each.with_exprs(change) for each in self.members))
 
     @property
     def assigns(self) -> list[str]:
@@ -163,7 +176,8 @@ class Declare(Statement):
 
     def as_local(self) -> "Declare":
         sizes = self.shape[len(self.dims) :]
-        return replace(self, base=self.plain_base, sizes=sizes, lower=ABSENT, upper=ABSENT)
+        members = tuple(each.as_local() for each in self.members)
+        return replace(self, base=self.plain_base, sizes=sizes, lower=ABSENT, upper=ABSENT, members=members)
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,6 +246,7 @@ class Block(Statement):
 class Type(NamedTuple):
     base: str
     depth: int = 0  # of the array
+    members: tuple["Type", ...] = ()  # of a tuple
 
     @property
     def rank(self) -> int:
@@ -285,6 +300,11 @@ def assigned(body: Iterable[Statement]) -> set[str]:
     return {variable for each in statements(body) for variable in each.assigns}
 
 
+def introduced(body: Iterable[Statement]) -> set[str]:
+    """The variables and loop counters that it declares, at any depth."""
+    return {each.name for each in statements(body) if isinstance(each, Declare | For)}
+
+
 def swapped(body: Iterable[Statement], new: Mapping[Expr, Expr]) -> Body:
     return tuple(each.with_exprs(lambda expr: expr.swap(new)) for each in body)
 
@@ -296,8 +316,9 @@ def rewritten(body: Iterable[Statement], change: Callable[[Statement], Iterable[
 
 def renamed(body: Iterable[Statement], new: Mapping[str, str]) -> Body:
     def declare(each: Statement) -> list[Statement]:
-        is_renamed = isinstance(each, Declare | For) and each.name in new
-        return [replace(each, name=new[each.name]) if is_renamed else each]  # type: ignore[call-arg,attr-defined]
+        if isinstance(each, Declare | For) and each.name in new:
+            return [replace(each, name=new[each.name])]
+        return [each]
 
     return rewritten(swapped(body, {name(old): name(own) for old, own in new.items()}), declare)
 

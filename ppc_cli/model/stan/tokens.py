@@ -37,7 +37,7 @@ class Tokens:
             self.source += gap
             if kind == "include":
                 included = word.removeprefix("#include").strip().strip("\"'<>")
-                indent = re.search(r"[ \t]*$", gap)[0]  # type: ignore[index]
+                indent = gap[len(gap.rstrip(" \t")) :]
                 self.add(include(included).strip("\n").replace("\n", f"\n{indent}"), included, include)
                 # An include may end in a comment, which must not swallow the rest of this line.
                 self.source += "" if text[done:].lstrip(" \t\r").startswith("\n") else "\n"

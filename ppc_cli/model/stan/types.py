@@ -20,10 +20,21 @@ _OPERATORS = {
     "^": "pow",
     ".^": "pow",
 }
+# Functions that take a function, which stanc's table leaves out, by how their names start.
+_SOLVERS = {
+    "ode_": Type("vector", 1),
+    "dae": Type("vector", 1),
+    "integrate_ode": Type("real", 2),
+    "integrate_1d": REAL,
+    "solve_": Type("vector"),
+    "algebra_solver": Type("vector"),
+    "map_rect": Type("vector"),
+    "reduce_sum": REAL,
+}
 
 
 def type_of_declared(declared: Declare) -> Type:
-    return Type(declared.plain_base.partition("(")[0].strip(), len(declared.dims))
+    return Type(declared.plain_base, len(declared.dims), tuple(map(type_of_declared, declared.members)))
 
 
 class Types:
@@ -73,15 +84,20 @@ class Types:
             return INT if expr.text.replace("_", "").isdigit() else REAL if expr.number is not None else UNKNOWN
         if expr.kind == "index":
             return self._indexed(self.of(expr.args[0]), [self.is_single(each) for each in expr.args[1:]])
-        if expr.kind == "call" and (split_suffix(expr.text)[1] or expr.text.startswith("reduce_sum")):
+        if expr.kind == "call" and split_suffix(expr.text)[1]:
             return REAL
         args = [self.of(arg) for arg in expr.args]
         if expr.kind == "call":
             own = self.overload(expr.text, expr.args)
             if own and (self.is_own(expr) or not _overloads(expr.text)):
                 return own.returns
-            return _built_in(expr.text, args)
-        if expr.kind == "list" and args and expr.text != "(":
+            solvers = [returns for start, returns in _SOLVERS.items() if expr.text.startswith(start)]
+            return solvers[0] if solvers else _built_in(expr.text, args)
+        if expr.kind == "member":
+            return args[0].members[int(expr.text[1:]) - 1] if args[0].members else UNKNOWN
+        if expr.kind == "list" and expr.text == "(":
+            return Type("tuple", members=tuple(args))
+        if expr.kind == "list" and args:
             widest = max(args, key=lambda each: each.base != "int")
             if expr.text == "{":
                 return widest._replace(depth=widest.depth + 1)
@@ -93,7 +109,9 @@ class Types:
         depth, inner = base.depth - sum(singles[: base.depth]), [*singles[base.depth :], False, False]
         if base.base == "matrix":
             return Type([["matrix", "vector"], ["row_vector", "real"]][inner[0]][inner[1]], depth)
-        return Type("real" if inner[0] and base.base in ("vector", "row_vector") else base.base, depth)
+        if inner[0] and base.base in ("vector", "row_vector"):
+            return Type("real", depth)
+        return base._replace(depth=depth)
 
 
 def _operation(symbol: str, args: list[Type]) -> Type:
@@ -120,11 +138,16 @@ def _best(overloads: Sequence[tuple[Type, ...]], args: list[Type]) -> int | None
         position: sum(taken != arg for taken, arg in zip(takes, args))
         for position, takes in enumerate(overloads)
         if len(takes) == len(args)
-        if all(
-            taken == arg or (arg.base == "int" and taken == Type("real", arg.depth)) for taken, arg in zip(takes, args)
-        )
+        if all(map(_accepts, takes, args))
     }
     return min(promotions, key=lambda position: promotions[position], default=None)
+
+
+def _accepts(taken: Type, given: Type) -> bool:
+    is_promoted = (taken.base, given.base) == ("real", "int")
+    if taken.depth != given.depth or not (taken.base == given.base or is_promoted):
+        return False
+    return all(map(_accepts, taken.members, given.members))
 
 
 @cache

@@ -43,18 +43,17 @@ class HandDrawer:
         wishes = ("value", "lp", "goal", "total", "repeated", "is_atom")
         self.value, self.lp, self.goal, self.total, self.repeated, self.is_atom = map(drawer.namer, wishes)
 
-    def adding(self, steps: Body, into: str, *, is_bounded: bool = True) -> Body:
-        """The steps, with their terms added to `into`. Unless `is_bounded`, `T[,]` only scales the density."""
+    def adding(self, steps: Body, into: str) -> Body:
+        """The steps, with their terms added to `into`."""
 
         def plain(expr: Expr) -> Expr:
             score = probability(self.drawer.facts, expr) if (expr.kind, expr.text) == ("op", TRUNCATED) else None
             if score is None:
                 return expr
             written = score.log_probability
-            for symbol, end in (("<=", score.low), (">", score.high)) if is_bounded else ():
-                written = (
-                    op("?", op(symbol, score.variate, end), call("negative_infinity"), written) if end else written
-                )
+            for symbol, end in (("<=", score.low), (">", score.high)):
+                if end:
+                    written = op("?", op(symbol, score.variate, end), call("negative_infinity"), written)
             return written
 
         def change(each: Statement) -> list[Statement]:
@@ -64,9 +63,9 @@ class HandDrawer:
 
         return rewritten(steps, change)
 
-    def _at(self, region: Region, steps: Body, *, is_bounded: bool = True) -> list[str]:
+    def _at(self, region: Region, steps: Body) -> list[str]:
         """Leaves the log probability of `value` in `lp`."""
-        adding = self.adding(swapped(steps, {region.path: name(self.value)}), self.lp, is_bounded=is_bounded)
+        adding = self.adding(swapped(steps, {region.path: name(self.value)}), self.lp)
         return [f"real {self.lp} = 0;", *lines_of(adding)]
 
     def _check(self, region: Region, total: str) -> list[str]:
@@ -104,9 +103,7 @@ class HandDrawer:
                 [f"{show(into)} = {self.value};", f"{self.is_atom} = 1;"],
             )
             own = braced("", [*self._at(region, region.steps), f"{self.total} += exp({self.lp});"])
-            again = braced(
-                "", [*self._at(region, region.generic, is_bounded=False), f"{self.repeated} += exp({self.lp});"]
-            )
+            again = braced("", [*self._at(region, region.generic), f"{self.repeated} += exp({self.lp});"])
             yield from braced(
                 "", [f"{kind} {self.value} = {show(atom)};", *own, *(again if region.is_discrete else []), *chosen]
             )

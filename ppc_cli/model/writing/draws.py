@@ -81,8 +81,16 @@ class Drawer:
         if rank == score.distribution.rank:
             keyed = zip(score.distribution.parameters.items(), score.args)
             args = tuple(self._as_column(entry(arg, key, own), own) for (key, own), arg in keyed)
-        ends = {key: entry(getattr(score, key), key) for key in ("limit", "end", "low", "high")}
-        unit = replace(score, path=path, variate=variate(score.variate), args=args, **ends)  # type: ignore[arg-type]
+        unit = replace(
+            score,
+            path=path,
+            limit=entry(score.limit, "limit"),
+            end=entry(score.end, "end"),
+            low=entry(score.low, "low"),
+            high=entry(score.high, "high"),
+            variate=variate(score.variate),
+            args=args,
+        )
         return before, For(position.text, literal(1), self._length(score.path), ()), unit
 
     def _length(self, expr: Expr) -> Expr:

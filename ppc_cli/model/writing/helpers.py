@@ -51,7 +51,8 @@ int cells = 80;
 real distance = alpha * (1 - beta);
 real decay = (square(delta) + square(pi() / alpha)) / 2;
 real reach = 30 + distance * abs(delta);
-vector[cells + 1] edge = linspaced_vector(cells + 1, log(square(distance) / (2 * reach)), log(2 * reach / decay));
+real earliest = log(square(distance) / (2 * reach));
+vector[cells + 1] edge = earliest + (log(2 * reach / decay) - earliest) * linspaced_vector(cells + 1, 0, 1);
 vector[cells + 1] height;
 for (i in 1:cells + 1) {
 height[i] = wiener_lpdf(tau + exp(edge[i]) | alpha, tau, beta, delta) + edge[i];

@@ -131,9 +131,10 @@ class _Writer:
             for variable in (site.weight.root, site.path.root):
                 if variable in fixed and variable in values:
                     held, whole = np.asarray(values[variable]), name(variable)
+                    is_int = fixed[variable].base == "int"
                     if held.ndim == 1 and variable == site.weight.root and is_weighted and held.sum() == size:
-                        return call("to_int", call("sum", whole)) if held.dtype.kind == "f" else call("sum", whole)
-                    if not held.ndim and held.dtype.kind == "i" and is_weighted and held == size:
+                        return call("sum", whole) if is_int else call("to_int", call("sum", whole))
+                    if not held.ndim and is_int and is_weighted and held == size:
                         return whole
                     if held.ndim and len(held) == size:
                         return fixed[variable].shape[0]
