@@ -143,7 +143,7 @@ _TABLE = (
     ),
     _count("binomial_logit", "N alpha", high="N", draw="binomial_rng(N, inv_logit(alpha))"),
     _count("beta_binomial", "N alpha beta", high="N"),
-    _count("hypergeometric", "N a b", high="N"),
+    _count("hypergeometric", "N a b", high="N", draw="urn_rng(N, a, b)"),
     _count("discrete_range", "l u", "l", "u"),
     _count(
         "poisson",

@@ -50,6 +50,11 @@ FEEDS_ITSELF = {
     ),
     "own index": case("depends on `k` itself", "for (n in 1:N) k[n] ~ poisson_log(mu + x[k[n] + 1]);"),
     "trials of each other": case("depends on `k` itself", "for (n in 1:N) k[n] ~ binomial(3 + k[N + 1 - n], p);"),
+    "totals of each other": case(
+        "depends on `k` itself",
+        "k ~ binomial(total, p);",
+        setup="array[N] int total; for (n in 1:N) total[n] = 3 + k[N + 1 - n];",
+    ),
     "change given both ends": case(
         "which `change` is made from",
         "change ~ normal(p * y[2:], sigma);",
@@ -180,6 +185,12 @@ COUNTED_WRONGLY = {
         "`y`",
         "vector[N] lp; for (n in 1:N) lp[n] = normal_lpdf(y[n] | mu, sigma); lp[1] = 0;\ntarget += sum(lp); // here",
     ),
+    "residual overwritten": case(
+        TWICE, "vector[N] e; for (n in 1:N) e[n] = y[n] - mu; e[1] = y[1] - p; e ~ normal(0, sigma);"
+    ),
+    "residual replaced": case(
+        "computed from `y`", "vector[N] e; for (n in 1:N) e[n] = y[n] - mu; e[1] = p; e ~ normal(0, sigma);"
+    ),
     "outcome overwritten": case("is given new values", "vector[N] z = exp(y); z ~ lognormal(mu, sigma); z = exp(x);"),
     "outcome made row by row": case(
         "is given new values", "for (n in 1:N) { real z = square(y[n]); z ~ gamma(sigma, p); }"
@@ -199,7 +210,8 @@ NOT_BUILT_IN = {
     "penalty": case(BY_HAND, "y ~ normal(mu, sigma);\ntarget += -p * dot_product(x, y); // here"),
     "Box-Cox": case("computed from `t`", "(t ^ p - 1) / p ~ normal(mu, sigma);"),
     "Jacobian of a parameter": case(BY_HAND, "log(t) ~ normal(mu, sigma);\ntarget += (p - 1) * sum(log(t)); // here"),
-    "folded": case("`y`", "target += normal_lpdf(abs(y) | mu, sigma);"),
+    "standardised": case("without a Jacobian", "(y - mu) / sigma ~ std_normal();"),
+    "folded": case("computed from `y`", "target += normal_lpdf(abs(y) | mu, sigma);"),
     "flat component": case(BY_HAND, "for (n in 1:N) target += log_mix(p, normal_lpdf(y[n] | mu, sigma), -log(10));"),
     "product in a component": case(
         BY_HAND,
@@ -254,6 +266,9 @@ def test_a_refusal_gives_the_line_and_the_reason(source, data, reason):
     assert reason in said, caught.value
 
 
-def test_a_program_of_priors_alone_is_refused():
+@pytest.mark.parametrize(
+    "model", ["mu ~ normal(0, 1);", "mu ~ normal(0, 0.01 * N);", "for (n in 1:N) mu ~ normal(k[n], 1);"]
+)
+def test_a_program_of_priors_alone_is_refused(model):
     with pytest.raises(Unreadable, match="gives no data a distribution"):
-        read(*small("mu ~ normal(0, 1);"))
+        read(*small(model))

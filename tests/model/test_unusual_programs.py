@@ -124,6 +124,9 @@ ROWS = {
     "prior of Jeffreys": case(f"target += -log(sigma); {PLAIN}"),
     "constant Jacobian": case("log(t) ~ normal(mu, sigma); target += -sum(log(t));", {"t": POSITIVE}),
     "mediator": case("y ~ normal(mu * t, sigma); t ~ lognormal(p * x, 1);", {"y": REAL, "t": POSITIVE}),
+    "total of the same row": case(
+        "k ~ binomial(total, p);", {"k": COUNT}, setup="array[N] int total; for (n in 1:N) total[n] = k[n] + flag[n];"
+    ),
     "random numbers elsewhere": case(PLAIN, setup="real z = normal_rng(0, 1);", generated="real w = z;"),
 }
 
@@ -147,6 +150,8 @@ def test_the_observations_are_found_and_their_replicates_are_valid_stan(source, 
         "for (n in 1:N - 1) k[n] ~ poisson(p * k[n + 1] + 1);",
         "for (n in 2:N) { real m; if (k[n - 1] > 0) m = p; else m = sigma; k[n] ~ poisson(m); }",
         "vector[N] m = rep_vector(p, N); for (n in 2:N) if (k[n - 1] > 1) m[n] = sigma; k ~ poisson(m);",
+        "for (n in 1:N) y[n] ~ normal(mu * k[n], 1); for (n in 2:N) k[n] ~ poisson(p * k[n - 1] + 1);",
+        "array[N] int left; left[1] = 9; for (n in 2:N) left[n] = left[n - 1] - k[n - 1]; k ~ binomial(left, p);",
         "for (n in 2:N) k[n] ~ poisson(p + mean(k[:n - 1]));",
     ],
 )

@@ -86,7 +86,10 @@ class Follower(Machine):
         for each in statements(body):
             shadowed, evaluated = self.reads(each) if isinstance(each, Site) else (each.exprs, [])
             yield from evaluated
-            yield from each.shape if isinstance(each, Declare) else each.exprs if each.bodies else ()
+            if isinstance(each, Declare):
+                yield from each.shape
+            elif each.bodies:
+                yield from each.exprs
             for part in (part for expr in shadowed for part in expr.walk()):
                 yield from part.args[1:] if part.kind == "index" or part.text in CUTS else ()
 

@@ -152,11 +152,8 @@ class _Reader:
             is_plain = score.path == self.path and score.side == "exact" and score.normalisers in (ABSENT, ONE)
             # Under a change of variable, the weights of the components would need its Jacobian.
             is_plain = is_plain and (self.is_discrete or score.variate == score.path)
-            if (
-                not is_plain
-                or any(map(self.touches, score.given))
-                or score.distribution.is_discrete != self.is_discrete
-            ):
+            is_plain = is_plain and score.distribution.is_discrete == self.is_discrete
+            if not is_plain or any(map(self.touches, score.given)):
                 raise _NoMixture
             return total(masses), (Draw(into, score),)
         if not others:
@@ -183,11 +180,9 @@ class _Reader:
             raise _NoMixture
         if expr.text == "log_sum_exp" and len(args) == 1 and args[0].kind == "list":
             first, *rest = args[0].args
-            return (
-                self.blend(call(expr.text, first, call(expr.text, args[0]._replace(args=tuple(rest)))), into)
-                if rest
-                else self.component(first, into)
-            )
+            if not rest:
+                return self.component(first, into)
+            return self.blend(call(expr.text, first, call(expr.text, args[0]._replace(args=tuple(rest)))), into)
         if expr.text == "log_sum_exp" and len(args) == 2:
             (first, then), (second, otherwise) = (self.component(arg, into) for arg in args)
             chosen = call("bernoulli_rng", call("inv_logit", op("-", first, second)))
@@ -198,7 +193,7 @@ class _Reader:
                 return literal(0), (If(call("bernoulli_rng", args[0]), then, otherwise),)
             sides = (op("+", call(log, args[0]), arg) for log, arg in zip(("log", "log1m"), args[1:]))
             return self.blend(call("log_sum_exp", *sides), into)
-        if expr.text in ("log_sum_exp", "log_mix") and len(args) == 1 + (expr.text == "log_mix"):
+        if (expr.text, len(args)) in (("log_sum_exp", 1), ("log_mix", 2)):
             return expr, (Assign(into, self._chosen(args)),)
         function = self.facts.types.overload(expr.text, args)
         only = function.body[0] if function and len(function.body) == 1 else None

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ppc_cli.distributions import DISTRIBUTIONS
+from ppc_cli.model.reading.collectors import gathered, scored_where_filled
 from ppc_cli.model.reading.facts import Facts, moved_from
 from ppc_cli.model.reading.inline import inlined
 from ppc_cli.model.reading.scopes import distinct, without_continue
-from ppc_cli.model.reading.terms import Term, path_in, probability, product, terms_of, total
-from ppc_cli.model.stan.elements import flattened
-from ppc_cli.model.stan.flow import exits, in_context, loops_in, subscripts
+from ppc_cli.model.reading.terms import path_in, probability, terms_of, total
 from ppc_cli.model.stan.syntax import (
     Add,
     Assign,
@@ -26,7 +25,6 @@ from ppc_cli.model.stan.syntax import (
     index,
     literal,
     name,
-    op,
     parts,
     rewritten,
     split_suffix,
@@ -45,9 +43,8 @@ class Boundary(Statement):
 def normalised(tree: Tree) -> tuple[Facts, Body]:
     namer, used = Namer(tree.words), {"log_lik", *(word for word in tree.words if word.endswith("_rep"))}
     used |= tree.declared("data", "transformed data", "parameters", "transformed parameters").keys()
-    setup, derived = (
-        distinct(tree.block(f"transformed {each}"), used, namer, is_global=True) for each in ("data", "parameters")
-    )
+    setup = distinct(tree.block("transformed data"), used, namer, is_global=True)
+    derived = distinct(tree.block("transformed parameters"), used, namer, is_global=True)
     body = (*derived, Boundary(), *distinct(tree.block("model"), used, namer))
     facts = Facts(tree, setup, namer)
     facts.setup = rewritten(setup, lambda each: _counted(facts, each))
@@ -56,14 +53,19 @@ def normalised(tree: Tree) -> tuple[Facts, Body]:
         body = tuple(each.with_exprs(lambda expr: expr.rewrite(lambda part: _spelt(tree, part))) for each in body)
         body = rewritten(rewritten(body, without_continue), lambda each: _counted(facts, each))
         facts.follow(body)
-        before = sum(1 for _ in statements(body)), sum(1 for _ in parts(body))
-        body = rewritten(_gathered(facts, body), lambda each: _opened(facts, each))
+        before = _extent(body)
+        body = rewritten(scored_where_filled(facts, gathered(facts, body)), lambda each: _opened(facts, each))
         facts.follow(body)
         body = _without_aliases(facts, body)
-        if before == (sum(1 for _ in statements(body)), sum(1 for _ in parts(body))):
+        if before == _extent(body):
             break
     facts.follow(body)
     return facts, _with_normalisers_inside(facts, body)
+
+
+def _extent(body: Body) -> tuple[int, int]:
+    """It changes with every rewriting."""
+    return len(list(statements(body))), len(list(parts(body)))
 
 
 def _spelt(tree: Tree, expr: Expr) -> Expr:
@@ -152,95 +154,3 @@ def _is_normaliser(facts: Facts, statement: Statement) -> bool:
     terms = terms_of(facts, statement) if isinstance(statement, Add) else []
     law = probability(facts, terms[0].expr) if len(terms) == 1 and terms[0].is_negative else None
     return law is not None and law.side != "exact"
-
-
-def _gathered(facts: Facts, body: Body) -> Body:
-    """Where a variable only collects terms for the target, they go to the target at once."""
-    for position, add in enumerate(body):
-        terms = terms_of(facts, add) if isinstance(add, Add) else []
-        for term in terms:
-            if (found := _collector(facts, term)) and (before := _uncollected(facts, body, position, term, *found)):
-                rest = total([each.value for each in terms if each is not term])
-                return _gathered(facts, (*before, Add(rest, place=add.place), *body[position + 1 :]))
-    return tuple(each.with_bodies(lambda inner: _gathered(facts, inner)) for each in body)
-
-
-def _collector(facts: Facts, term: Term) -> tuple[str, Expr | None] | None:
-    """The variable that the term sums, and the weights of its entries."""
-    expr = term.expr.args[0] if (term.expr.kind, term.expr.text) == ("call", "sum") else term.expr
-    if expr.kind == "name":
-        return expr.text, None
-    is_weighted = (expr.kind, expr.text) in (("call", "dot_product"), ("op", ".*"))
-    for weights, summed in (expr.args, expr.args[::-1]) if is_weighted else ():
-        if summed.kind == "name" and weights.kind == "name" and weights.text in facts.fixed:
-            return summed.text, weights
-    return None
-
-
-def _uncollected(facts: Facts, body: Body, position: int, term: Term, variable: str, weights: Expr | None) -> Body:
-    """The statements before `position`, with the variable's terms added to the target. Empty if that is unsafe."""
-    before = body[:position]
-    declared = any(isinstance(each, Declare) and each.name == variable for each in before)
-    changes = {each: _change(each) for each in statements(before) if variable in each.assigns}
-    mentions = sum(part == name(variable) for part in parts(body))
-    own = sum(part == name(variable) for each in changes for expr in each.exprs for part in expr.walk())
-    is_private = mentions == own + 1 and not any(variable in value.names for _, value, _ in changes.values())
-    is_skipped = any(exits(before))
-    if (
-        not (declared and is_private)
-        or is_skipped
-        or term.weight.names & assigned(before)
-        or _overwrites(before, changes)
-    ):
-        return ()
-    added: dict[Statement, list[Statement]] = {}
-    for each, (target, value, _) in changes.items():
-        is_constant = not value or moved_from(value) == set()
-        if is_constant:
-            added[each] = []
-        elif facts.types.of(target).rank != facts.types.of(value).rank or (weights and facts.types.of(target).rank):
-            return ()
-        else:
-            weight = flattened(facts.types, target.swap({name(variable): weights})) if weights else literal(1)
-            added[each] = [Add(term._replace(expr=product(weight, value)).value, place=each.place)]
-    return (*rewritten(before, lambda each: added.get(each, [each])), Add(literal(0)))
-
-
-def _change(statement: Statement) -> tuple[Expr, Expr, bool]:
-    """What is assigned to, the value that it gains, and whether that replaces what it held."""
-    assert isinstance(statement, Declare | Assign)
-    target, value = statement.target, statement.value
-    if statement.operator == "=" and value.kind == "op" and value.text == "+":
-        first, *others = _summands(value)
-        if first == target:
-            return target, total(others), False
-    if statement.operator in ("=", "+=", "-="):
-        return target, op("-", value) if statement.operator == "-=" else value, statement.operator == "="
-    return target, target, True
-
-
-def _summands(expr: Expr) -> list[Expr]:
-    is_sum = expr.kind == "op" and expr.text == "+" and len(expr.args) == 2
-    return [*_summands(expr.args[0]), expr.args[1]] if is_sum else [expr]
-
-
-def _overwrites(body: Body, changes: dict[Statement, tuple[Expr, Expr, bool]]) -> bool:
-    """Whether a term that was collected may be lost before it reaches the target."""
-    earlier: list[tuple[Statement, Body]] = []
-    for each, around in in_context(body):
-        if each not in changes:
-            continue
-        target, value, replaces = changes[each]
-        loops = loops_in(around)
-        is_own_entry = all(isinstance(loop, For) and name(loop.name) in subscripts(target) for loop in loops)
-        if replaces and not (is_own_entry and all(_exclude(each, other, around) for other, _ in earlier)):
-            return True
-        if value and moved_from(value) != set():
-            earlier.append((each, around))
-    return False
-
-
-def _exclude(one: Statement, other: Statement, around: Body) -> bool:
-    """Whether they stand in opposite branches."""
-    branches = [each for each in around if isinstance(each, If)]
-    return any(other in statements(each.then) and one in statements(each.otherwise) for each in branches)

@@ -220,8 +220,10 @@ def _outcome(
         values[own], row[own] = held.ravel(order="F")[entry[own]], entry[own] % (*held.shape, 1)[0]
     side = np.array([side_of(site) for site in likelihood.sites])[traced.site[rows]]
     limit = np.where(np.isnan(traced.limit[rows]), values, traced.limit[rows])
-    # A row that is only known to be beyond a limit may hold anything.
-    values = np.where((side == "exact") | (np.abs(values - limit) <= 1), values, limit)
+    is_count = np.array([isinstance(site, Score) and site.distribution.is_discrete for site in likelihood.sites])
+    # A row that is only known to be beyond a limit may hold anything. But a count of "at least y" is above y - 1.
+    is_kept = (side == "exact") | (is_count[traced.site[rows]] & (np.abs(values - limit) <= 1))
+    values = np.where(is_kept, values, limit)
     shape = np.shape(traced.values[traced.sources[number]])
     is_whole = bool((source == number).all()) and np.array_equal(entry, np.arange(np.prod(shape, dtype=int)))
     is_exact = side == "exact"
@@ -234,10 +236,8 @@ def _outcome(
         entry=entry,
         row=row,
         weight=traced.weight[rows],
-        above=np.where(is_exact, np.nan, np.where(side == "below", -np.inf, limit)),
-        up_to=np.where(
-            is_exact, np.nan, np.select([side == "below", side == "above"], [limit, np.inf], traced.end[rows])
-        ),
+        above=np.select([is_exact, side == "below"], [np.nan, -np.inf], limit),
+        up_to=np.select([is_exact, side == "below", side == "above"], [np.nan, limit, np.inf], traced.end[rows]),
         is_whole=is_whole,
         is_lagged=is_lagged,
         **where,

@@ -34,6 +34,7 @@ from ppc_cli.model.stan.syntax import (
     name,
     statements,
 )
+from ppc_cli.model.stan.types import Types
 
 _ELEMENTWISE = {*INVERSES, "exp", "expm1", "log1m", "inv_logit", "Phi", "square", "abs", "inv", "tanh", "pow", "fma"}
 _NEVER = -1.0
@@ -42,19 +43,31 @@ _NEVER = -1.0
 def conditions_of(likelihood: Likelihood) -> dict[Site, list[Expr]]:
     """All that each site's distribution depends on, the tests that lead to it included."""
     return {
-        site: [_but_for_total(site, each) for each in site.given] + tests_around(around)
+        site: [_but_for_total(likelihood, site, each) for each in site.given] + tests_around(around)
         for site, around in in_context(likelihood.body)
         if isinstance(site, Site)
     }
 
 
-def _but_for_total(site: Site, expr: Expr) -> Expr:
+def _but_for_total(likelihood: Likelihood, site: Site, expr: Expr) -> Expr:
     """Trials may be given as successes + failures. The replicates keep that total."""
     if not isinstance(site, Score) or expr != dict(zip(site.distribution.parameters, site.args)).get("N"):
         return expr
-    # Where the total has a variable of its own, that was computed from the same row.
-    is_named = expr.root is not None and expr.root != site.path.root
-    return ABSENT if is_named and subscripts(expr) == subscripts(site.path) else expr.swap({site.path: ONE})
+    if expr.root and subscripts(expr) == subscripts(site.path) and _is_row_by_row(likelihood, expr.root):
+        return ABSENT
+    return expr.swap({site.path: ONE})
+
+
+def _is_row_by_row(likelihood: Likelihood, variable: str) -> bool:
+    """Whether it is computed, each entry from the same entries of other variables."""
+    everything = statements(likelihood.facts.setup + likelihood.body)
+    changes = [each for each in everything if isinstance(each, Declare | Assign) and variable in each.assigns]
+    return bool(changes) and all(
+        subscripts(part) == subscripts(each.target)
+        for each in changes
+        for part in each.value.walk()
+        if part.kind == "index"
+    )
 
 
 def outcomes_behind(likelihood: Likelihood, site: Site, exprs: list[Expr]) -> set[str]:
@@ -71,19 +84,25 @@ def prove_order(likelihood: Likelihood, data: Mapping[str, Any], traced: Trace) 
         for source in facts.origins(site.path) & likelihood.sources:
             graph.setdefault(source, set()).update(outcomes_behind(likelihood, site, exprs))
             _refuse_raw(likelihood, site, source, exprs)
-    try:
-        TopologicalSorter(graph).prepare()
+    if _sorted(graph) is not None:
         return set()
-    except CycleError:
-        pass
+    # A series that depends only on its own past can come whole before the outcomes that depend on it.
+    turns = _sorted({source: behind - {source} for source, behind in graph.items()}) or []
     refusals = []
-    for times in _orders(traced):
+    for times in _orders(traced, turns):
         try:
             _Clock(likelihood, data, depends, times).follow()
             return {source for source, behind in graph.items() if behind}
         except Unreadable as refusal:
             refusals.append(refusal)
     raise refusals[0]
+
+
+def _sorted(graph: Mapping[str, set[str]]) -> list[str] | None:
+    try:
+        return list(TopologicalSorter(graph).static_order())
+    except CycleError:
+        return None
 
 
 def _refuse_raw(likelihood: Likelihood, site: Site, source: str, exprs: list[Expr]) -> None:
@@ -98,13 +117,15 @@ def _refuse_raw(likelihood: Likelihood, site: Site, source: str, exprs: list[Exp
         )
 
 
-def _orders(traced: Trace) -> Iterator[dict[str, Array]]:
+def _orders(traced: Trace, turns: list[str]) -> Iterator[dict[str, Array]]:
     """Each source's entries, numbered in the order that they are scored; then along the first axis, and the last."""
     shapes = [np.shape(traced.values[source]) for source in traced.sources]
     lengths = np.array([(*shape, 1)[0] for shape in shapes] + [1])[traced.source]
     strides = np.array([np.prod(shape[:-1], dtype=int) for shape in shapes] + [1])[traced.source]
+    turn = np.array([turns.index(source) if source in turns else 0 for source in traced.sources] + [0])[traced.source]
     for time in (0, traced.entry % lengths, traced.entry // strides, -traced.entry):
         moments = np.unique(time * (traced.unit.max() + 1) + traced.unit, return_inverse=True)[1]
+        moments = moments + turn * len(moments)
         times = {}
         for number, (source, shape) in enumerate(zip(traced.sources, shapes)):
             flat, own = np.full(np.prod(shape, dtype=int), _NEVER), (traced.source == number) & (traced.weight > 0)
@@ -140,13 +161,11 @@ class _Clock(Follower):
         inner = {*site.assigns, *introduced(site.steps)}
 
         def outside(expr: Expr) -> Iterator[Expr]:
-            is_known = (
-                not expr.names & inner and expr.kind != "slice" and not any(p.kind == "absent" for p in expr.walk())
-            )
-            if is_known:
-                yield from [expr] if self._taints(expr) else []
-            else:
-                yield from (found for arg in expr.args for found in outside(arg))
+            if expr.names & inner or expr.kind == "slice" or ABSENT in expr.walk():
+                for arg in expr.args:
+                    yield from outside(arg)
+            elif self._taints(expr):
+                yield expr
 
         return [found for expr in exprs for found in outside(expr)]
 
@@ -216,9 +235,8 @@ class _Clock(Follower):
                 own = self.function(expr)(*times[:carried], *map(self.value, expr.args[carried:]))
             return np.maximum(own, _latest(times[carried:]))
         is_product = expr.text in ("*", "/", "\\") and all(ranks)
-        if (expr.kind == "op" and not is_product and expr.text != "'") or (
-            expr.kind == "call" and expr.text in _ELEMENTWISE
-        ):
+        is_by_entry = not is_product and expr.text != "'" if expr.kind == "op" else expr.text in _ELEMENTWISE
+        if is_by_entry:
             return reduce(np.maximum, times)
         if expr.text == "*" and ranks == [2, 1] and np.ndim(times[0]):
             return np.maximum(times[0].max(axis=1, initial=_NEVER), _latest(times[1:]))
@@ -230,16 +248,13 @@ class _Clock(Follower):
         own = np.asarray(self.shadow(site.path))
         units = own.shape[: own.ndim - unit_rank(self.facts, site)]
         first = np.where(own == _NEVER, np.inf, own).reshape(*units, -1 if own.size else 0).min(axis=-1, initial=np.inf)
-        per_unit = _per_unit(self, site)
+        per_unit = _per_unit(self.types, site)
         for expr in self._depends[site] if self.value(site.weight) else ():
             time = self.shadow(expr)
-            if np.ndim(time):
-                is_spread = units and expr in per_unit and time.shape[:1] == units
-                time = (
-                    time.reshape(*units, -1 if time.size else 0).max(axis=-1, initial=_NEVER)
-                    if is_spread
-                    else _latest([time])
-                )
+            if units and expr in per_unit and np.shape(time)[:1] == units:
+                time = time.reshape(*units, -1 if time.size else 0).max(axis=-1, initial=_NEVER)
+            else:
+                time = _latest([time])
             if (time >= first).any():
                 source = min(outcomes_behind(self.likelihood, site, [expr]), default=site.path.root)
                 raise unreadable(
@@ -249,17 +264,16 @@ class _Clock(Follower):
                 )
         if isinstance(site, Region):
             for variable in self.followed.intersection(site.assigns) & self.shadows.keys():
-                self.shadows[variable] = np.full(
-                    np.shape(self.shadows[variable]), _latest([own, self.shadows[variable]])
-                )
+                held = self.shadows[variable]
+                self.shadows[variable] = np.full(np.shape(held), _latest([own, held]))
 
 
-def _per_unit(clock: _Clock, site: Statement) -> list[Expr]:
+def _per_unit(types: Types, site: Site) -> list[Expr]:
     """The arguments that have an entry for each observation."""
     if not isinstance(site, Score):
         return []
     ranks = site.distribution.parameters.values()
-    shared = [arg for arg, rank in zip(site.args, ranks) if clock.types.of(arg).rank <= rank]
+    shared = [arg for arg, rank in zip(site.args, ranks) if types.of(arg).rank <= rank]
     return [each for each in site.given if each not in shared]
 
 

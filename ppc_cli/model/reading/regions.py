@@ -96,14 +96,14 @@ def carve(facts: Facts, span: Body, path: Expr, *, is_masked: bool) -> Region:
     is_discrete = facts.types.of(path).base == "int" and all(each.distribution.is_discrete for each in scores)
 
     declared = facts.declared[path.root or ""]
-    first, last = (
-        each if each and not facts.types.of(each).rank else ABSENT for each in (declared.lower, declared.upper)
-    )
+    first, last = (ABSENT if facts.types.of(each).rank else each for each in (declared.lower, declared.upper))
     smallest = smallest_value(facts, steps, path)
     if not first or (first.number is not None and first.number < smallest and (is_masked or first.number == 0)):
         first = literal(smallest)
     atoms: dict[Expr, None] = {}
-    edge = first.number if is_discrete else 0 if all(each.distribution.low == "0" for each in scores) else None
+    edge = first.number
+    if not is_discrete:
+        edge = 0 if all(each.distribution.low == "0" for each in scores) else None
     generic = rewritten(steps, lambda each: _generic(facts, each, path, edge, is_discrete, atoms))
     mixture = as_mixture(facts, generic, path, is_discrete=is_discrete, truncates=not (is_discrete and atoms))
     is_countable = is_discrete and facts.types.of(path) == INT
@@ -135,9 +135,9 @@ def _without_priors(facts: Facts, statement: Statement, path: Expr) -> list[Stat
     terms = terms_of(facts, statement)
     sources = facts.origins(path)
     kept = [term for term in terms if not is_prior(facts, term) or facts.flow.reach([term.value], ELEMENTS) & sources]
-    return (
-        [statement] if len(kept) == len(terms) else [Add(total([term.value for term in kept]), place=statement.place)]
-    )
+    if len(kept) == len(terms):
+        return [statement]
+    return [Add(total([term.value for term in kept]), place=statement.place)]
 
 
 def _refuse_entangled(facts: Facts, steps: Body, path: Expr, place: Place) -> None:

@@ -25,6 +25,7 @@ from ppc_cli.model.stan.syntax import (
     name,
     op,
     parts,
+    shifted,
     statements,
 )
 from ppc_cli.model.stan.types import INT
@@ -62,9 +63,8 @@ class SiteReader:
 
     def _inside(self, statement: Statement, loop: str | None, is_masked: bool) -> Statement:
         loop = statement.name if isinstance(statement, For) else loop
-        if isinstance(statement, If) and any(
-            self._is_mask(statement, path) for path in self._paths(statement.condition)
-        ):
+        tested = self._paths(statement.condition) if isinstance(statement, If) else ()
+        if isinstance(statement, If) and any(self._is_mask(statement, path) for path in tested):
             statement, is_masked = Mask(statement.condition, *statement.bodies, place=statement.place), True
         statement = statement.with_bodies(lambda inner: self.read(inner, loop, is_masked=is_masked))
         return self._with_shared_rows(statement) if isinstance(statement, If) else statement
@@ -199,23 +199,18 @@ class SiteReader:
 
     def _picks_censored(self, branches: If, path: Expr) -> bool:
         """Whether one branch is the tail beyond the value that is tested, and the other its distribution."""
-        symbol, limit = comparison(branches.condition, path) or ("", ABSENT)
-        inner = [each for each in statements([branches]) if not isinstance(each, If)]
-        if not limit or not all(isinstance(each, Add) for each in inner):
+        test = comparison(branches.condition, path)
+        inner = list(statements([branches]))
+        if test is None or not all(isinstance(each, Add | If) for each in inner):
             return False
         terms = [term for each in inner if isinstance(each, Add) for term in terms_of(self.facts, each)]
         laws = [probability(self.facts, term.expr) for term in terms if not term.is_negative and term.weight == ONE]
         found = [each for each in laws if each and is_same_law(each, laws[0] or each)]
-        exact = [each for each in found if each.side == "exact"]
         tails = [each for each in found if each.side != "exact"]
-        limits = {
-            path,
-            *(part for each in statements([branches]) if isinstance(each, If) for part in each.condition.args),
-            limit,
-        }
-        is_whole = len(found) == len(terms) and bool(tails) and [each.variate for each in exact] == [path]
-        return (
-            is_whole
-            and all(each.variate in limits and name(path.root or "") not in each.args for each in tails)
-            and bool(symbol)
-        )
+        exact = [each.variate for each in found if each.side == "exact"]
+        if len(found) != len(terms) or not tails or exact != [path]:
+            return False
+        limits = {path, test[1], *(part for each in inner if isinstance(each, If) for part in each.condition.args)}
+        if tails[0].distribution.is_discrete:
+            limits |= {shifted(each, -1) for each in limits}
+        return all(each.variate in limits and name(path.root or "") not in each.args for each in tails)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from ppc_cli.model.reading.facts import Facts
-from ppc_cli.model.reading.terms import ONE, Score, Term, path_in, scored, terms_of
+from ppc_cli.model.reading.terms import ONE, Score, Term, is_prior, path_in, scored, terms_of
 from ppc_cli.model.stan.flow import Use, in_context, uses
 from ppc_cli.model.stan.syntax import (
     DENSITY_SUFFIXES,
@@ -13,6 +13,7 @@ from ppc_cli.model.stan.syntax import (
     For,
     If,
     Place,
+    Statement,
     assigned,
     split_suffix,
     statements,
@@ -44,9 +45,13 @@ def find_sources(facts: Facts, body: Body, named: Collection[str]) -> tuple[set[
     sources = {source for path in paths if path for source in facts.origins(path)}
     sources |= {each for each in named if each in facts.fixed and not facts.is_copy(each)}
     if not sources:
-        terms = [(each.value, around) for each, around in in_context(body) if isinstance(each, Add)]
+        terms = [(each.exprs[0], around) for each, around in in_context(body) if _is_more_than_priors(facts, each)]
         sources = {source for value, around in terms for source in counted_by_hand(facts, value, around)}
     return sources, scores
+
+
+def _is_more_than_priors(facts: Facts, statement: Statement) -> bool:
+    return isinstance(statement, Add) and not all(is_prior(facts, term) for term in terms_of(facts, statement))
 
 
 def counted_by_hand(facts: Facts, value: Expr, around: Body) -> set[str]:
@@ -60,7 +65,7 @@ def counted_by_hand(facts: Facts, value: Expr, around: Body) -> set[str]:
     tested = [each.condition for each in inner if isinstance(each, If)]
     carried = facts.flow.reach([value], Use.VALUE, stop=outside)
     carried |= {variable for each in tested for variable, how in uses(each) if how == Use.VALUE}
-    sizes = {variable for each in facts.inputs.values() for size in each.shape for variable in size.names}
+    sizes = {variable for each in facts.declared.values() for size in each.shape for variable in size.names}
 
     entries = [each for expr in seen + tested for each in expr.walk() if each.kind == "index" and each.root in carried]
     categories = [each.args[0].args[-1] for each in seen if _is_log_of_entry(each)]

@@ -29,7 +29,7 @@ Side = Literal["exact", "above", "below", "between"]
 # Increasing functions, each with its inverse. A negative draw of sqrt(y) keeps its sign, and so its rank.
 INVERSES = {
     "log": "exp(x)",
-    "log2": "exp2(x)",
+    "log2": "2 ^ x",
     "log10": "10 ^ x",
     "log1p": "expm1(x)",
     "logit": "inv_logit(x)",
@@ -119,6 +119,11 @@ class Score(Site):
     def scale(self) -> Expr:
         """The function of the path that has the distribution, with the path left out."""
         return self.variate.swap({self.path: ABSENT})
+
+    @property
+    def end_of_path(self) -> Expr:
+        """The end of an interval, on the scale of the data."""
+        return inverted(self.variate, self.path, self.end) if self.end else ABSENT
 
     @property
     def log_probability(self) -> Expr:
@@ -218,9 +223,8 @@ def path_in(facts: Facts, variate: Expr, is_discrete: bool) -> Expr | None:
     if facts.parameters_in(right) and variate.text not in ("-", "/", "./"):
         return None
     ranks = facts.types.of(left).rank, facts.types.of(right).rank
-    if ranks[1] > (0 if variate.text in "*/" else ranks[0]) or (
-        facts.types.of(variate).base == "int" and variate.text == "/"
-    ):
+    is_rounded = variate.text == "/" and facts.types.of(variate).base == "int"
+    if is_rounded or ranks[1] > (0 if variate.text in "*/" else ranks[0]):
         return None
     path = path_in(facts, left, is_discrete)
     return path if path and path not in right.walk() else None

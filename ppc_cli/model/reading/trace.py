@@ -91,7 +91,7 @@ class _Tracer(Follower):
         self._positions: dict[str, Array] = {}
 
     def reads(self, site: Site) -> tuple[list[Expr], list[Expr]]:
-        ends = [site.limit, site.end, site.normalisers] if isinstance(site, Score) else []
+        ends = [site.limit, site.end_of_path, site.normalisers] if isinstance(site, Score) else []
         return [site.path], [site.weight, *ends]
 
     def blank(self, variable: str) -> Any:
@@ -128,7 +128,7 @@ class _Tracer(Follower):
         limit = end = np.nan
         if isinstance(site, Score):
             if site.limit or site.end:
-                limit, end = (self._limit(each) for each in (site.limit, site.end))
+                limit, end = (self._limit(each) for each in (site.limit, site.end_of_path))
             if site.normalisers and not np.isclose(self.value(site.normalisers), weight * np.size(tags)):
                 raise unreadable(site.place, "its truncation is not allowed for once for each observation.")
         self.visits.append(_Visit(site, tags, positions, weight, limit, end))

@@ -19,6 +19,7 @@ from ppc_cli.model.reading.terms import (
 )
 from ppc_cli.model.stan.flow import ANY, CONTENT, ELEMENTS, Use, in_context, loops_in, subscripts, uses
 from ppc_cli.model.stan.syntax import (
+    ABSENT,
     Assign,
     Body,
     Command,
@@ -71,15 +72,22 @@ def _quoted(variables: Collection[str]) -> str:
     return listing(f"`{each}`" for each in sorted(variables))
 
 
+def _variate(facts: Facts, term: Term) -> Expr:
+    """What the term is a density of, if it is a prior or a built-in density of a variable."""
+    law = probability(facts, term.expr)
+    if law and law.side == "exact" and law.variate.names:
+        return law.variate
+    return term.expr.args[0] if is_prior(facts, term) else ABSENT
+
+
 def nothing_scored(facts: Facts, terms: Sequence[Term]) -> Unreadable:
-    by_hand = [term for term in terms if not is_prior(facts, term) and facts.inputs_in(term.value, how=CONTENT)]
+    computed = [term for term in terms if facts.inputs_in(_variate(facts, term))]
+    by_hand = [term for term in terms if not _variate(facts, term) and facts.inputs_in(term.value, how=CONTENT)]
     with_containers = [term for term in by_hand if _containers_in(facts, term.value)]
-    computed = [term for term in terms if is_prior(facts, term) and facts.inputs_in(term.expr.args[0])]
     if computed and not with_containers:
-        data = _quoted(facts.inputs_in(computed[0].expr.args[0]))
-        return unreadable(
-            computed[0].place, f"it gives a distribution to what is computed from {data}, and not to the data."
-        )
+        term = computed[0]
+        data = _quoted(facts.inputs_in(_variate(facts, term)))
+        return unreadable(term.place, f"it gives a distribution to what is computed from {data}, and not to the data.")
     if not by_hand:
         return Unreadable("the program gives no data a distribution.")
     term = (with_containers or by_hand)[0]
@@ -246,6 +254,15 @@ def _vet_score(facts: Facts, site: Score) -> None:
     root = site.path.root or site.path.text
     if site.distribution.draw is None:
         raise unreadable(site.place, f"`{site.distribution.name}` is not a distribution that can be drawn from.")
+    divisors = [
+        each.args[1] for each in site.variate.walk() if each.text in ("/", "./") and site.path in each.args[0].walk()
+    ]
+    if site.side == "exact" and (scales := facts.parameters_in(*divisors)):
+        raise unreadable(
+            site.place,
+            f"it divides `{root}` by `{min(scales)}`, so it is no density of `{root}` without a Jacobian. Make that "
+            "the scale of the distribution.",
+        )
     is_single = facts.types.of(site.variate).rank == site.distribution.rank
     ranks = site.distribution.parameters.values()
     if is_single and any(facts.types.of(arg).rank > rank for arg, rank in zip(site.args, ranks)):

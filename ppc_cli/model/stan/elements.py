@@ -11,11 +11,8 @@ def _offset(first: Expr, position: Expr) -> Expr:
     if first.number is not None:
         return shifted(position, first.number - 1)
     before = shifted(first, -1)
-    return (
-        op("+", before, position)
-        if len(list(before.walk())) < len(list(first.walk()))
-        else shifted(op("+", first, position), -1)
-    )
+    is_simpler = len(list(before.walk())) < len(list(first.walk()))
+    return op("+", before, position) if is_simpler else shifted(op("+", first, position), -1)
 
 
 def element(types: Types, expr: Expr, position: Expr) -> Expr:
@@ -63,11 +60,9 @@ def flattened(types: Types, expr: Expr) -> Expr:
     if not types.is_single(subscripts[0]):
         return index(base, *subscripts)
     first = element(types, base, subscripts[0])
-    return (
-        index(base, *subscripts)
-        if first == index(base, subscripts[0])
-        else flattened(types, index(first, *subscripts[1:]))
-    )
+    if first == index(base, subscripts[0]):
+        return index(base, *subscripts)
+    return flattened(types, index(first, *subscripts[1:]))
 
 
 def is_place(expr: Expr) -> bool:

@@ -143,6 +143,12 @@ def subscripts(path: Expr) -> list[Expr]:
     return [*subscripts(path.args[0]), *path.args[1:]] if path.kind in ("index", "member") else []
 
 
+def _has_effect(compound: Statement) -> bool:
+    """A jump matters only in a loop that does something else too."""
+    simple = [each for each in statements([compound]) if not each.bodies]
+    return not all(map(is_jump, simple)) if isinstance(compound, For | While) else bool(simple)
+
+
 def sliced(body: Body, needs: Callable[[Statement], Iterable[Expr] | None], wanted: Collection[str] = ()) -> Body:
     """Only what it takes to run some statements and to compute the `wanted` variables.
 
@@ -156,9 +162,7 @@ def sliced(body: Body, needs: Callable[[Statement], Iterable[Expr] | None], want
                 kept = each
             elif each.bodies:
                 kept, exprs = each.with_bodies(cut), each.exprs
-                left = [one for one in statements([kept]) if not one.bodies]
-                # A jump matters only in a loop that does something else too.
-                if not (left and (not isinstance(each, For | While) or not all(map(is_jump, left)))):
+                if not _has_effect(kept):
                     continue
             elif is_jump(each) or needed.intersection(each.assigns):
                 kept, exprs = each, (each.as_local() if isinstance(each, Declare) else each).exprs

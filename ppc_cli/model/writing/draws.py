@@ -64,7 +64,7 @@ class Drawer:
                     declared, dims=length if declared.dims else (), sizes=length if declared.sizes else ()
                 )
             before.append(declared)
-            held = name(before[-1].assigns[0])
+            held = declared.target
             return index(held, position) if self.types.of(expr).rank > rank else held
 
         path = entry(score.path, "observed", rank)
@@ -111,9 +111,8 @@ class Drawer:
         if score.distribution.name == "von_mises" and not (score.low or score.high):
             drawn = self._wrapped(drawn, score)
         natural = Type("int", 1) if score.distribution.is_discrete else Type("vector")
-        if rank == 2 or (
-            score.variate == score.path and is_place(into) and (not rank or self.types.of(into) == natural)
-        ):
+        is_direct = score.variate == score.path and is_place(into) and (not rank or self.types.of(into) == natural)
+        if rank == 2 or is_direct:
             return (Assign(into, inverted(score.variate, score.path, drawn)),)
         if not rank:
             held = Declare(self.namer("draw"), "int" if score.distribution.is_discrete else "real", value=drawn)

@@ -15,6 +15,15 @@ int gamma_poisson_rng(real shape, real inverse_scale) {
 real rate = gamma_rng(shape, inverse_scale);
 return rate == 0 ? 0 : poisson_rng(rate);
 }""",
+    "urn_rng": """
+// A hypergeometric. Stan's own counts the failures, and never gives 0.
+int urn_rng(int N, int a, int b) {
+int successes = 0;
+for (drawn in 0:N - 1) {
+successes += bernoulli_rng((a - successes) / (1.0 * a + b - drawn));
+}
+return successes;
+}""",
     "scaled_rows_rng": """
 // Row i is normal, with the covariance L * L' / w[i].
 matrix scaled_rows_rng(matrix L, vector w) {
