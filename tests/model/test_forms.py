@@ -103,9 +103,15 @@ class Pack:
         other = {name: np.array(value, order="F") for name, value in self.data.items()}
         for form in self.forms:
             seen = self.outcome(form).law.observations
+            least = 0 if any("<lower=0>" in declaration for declaration in form.data) else -np.inf
             for source, entry, value, limit in zip(seen.source, seen.entry, self.replicates(form)[0], seen.above):
-                # A vector that is drawn whole would no longer meet its constraint after rounding.
-                if source in other and np.isnan(limit) and not form.name.startswith(("dirichlet", "lkj")):
+                # Simplexes and correlations would no longer meet their constraints after rounding.
+                if (
+                    source in other
+                    and np.isnan(limit)
+                    and value >= least
+                    and not form.name.startswith(("dirichlet", "lkj"))
+                ):
                     other[source][np.unravel_index(entry, other[source].shape, order="F")] = value
         assert sum(not np.array_equal(other[name], self.data[name]) for name in other) > len(self.forms) / 2
         moves = [{form.own(name): value for name, value in self.moved(form).items()} for form in self.forms]
@@ -168,10 +174,14 @@ def test_each_replicate_has_the_distribution_of_its_observation(pack, form, rng)
 
 @every_form
 def test_log_lik_is_the_log_probability_of_each_observation(pack, form):
-    expected, (above, up_to) = law(form.law), interval_ends(form)
+    expected = law(form.law)
     wanted = np.array(expected.log_density(form.values), ndmin=1)
-    for row in form.censored:
-        wanted[row] = np.log(expected.cdf(np.nan_to_num(up_to))[row] - expected.cdf(np.nan_to_num(above))[row])
+
+    def share_up_to(end, row):
+        return expected.cdf(np.full(len(wanted), end))[row] if np.isfinite(end) else float(end > 0)
+
+    for row, (above, up_to) in form.censored.items():
+        wanted[row] = np.log(share_up_to(up_to, row) - share_up_to(above, row))
     np.testing.assert_allclose(pack.log_lik(form, pack.drawn)[0], wanted, rtol=1e-5)
 
 

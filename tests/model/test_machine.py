@@ -9,6 +9,7 @@ import pytest
 
 from ppc_cli.engine.build import Build
 from ppc_cli.model.program import read_program
+from ppc_cli.model.stan.elements import declare_like
 from ppc_cli.model.stan.functions import FUNCTIONS, OPERATORS, TYPED
 from ppc_cli.model.stan.machine import Machine
 from ppc_cli.model.stan.parser import parse, parse_expression
@@ -60,7 +61,7 @@ TEXTS = [
     i % j; i %/% j; -i / j; +a; !i; !a; u ^ a; j ^ 2 / 3; -j ^ 2; v .^ 2; pow(u, i); fmod(a, b); fmod(i, j)
     fmin(i, j) / 2; fmax(a, b); min(i, j) / 2; max(i, j); (i > 0 ? i : a) / 2; abs(i) / 2; sum(ks) / 3; floor(i) / 2
     pi(); positive_infinity(); negative_infinity(); not_a_number(); round(i + 0.5); step(0); int_step(0); 1_000 / 7
-    mean(v); mean(M); sd(v); variance(M); dot_product(v, r); sum(ks[3:2]); size(a); log(v); abs(ks); square(ks)
+    mean(v); mean(M); sd(v); variance(M); dot_product(v, r); sum(ks[3:2]); size(a); log(v); abs(ks); square(v)
     r * v; v * r; M * v; r * M'; M * M'; a * M; v / j; a ./ v; v .* v; M ./ M; v - i; -M; v'
     rep_array(i, 2); rep_array(v, 2); rep_array(a, 2, n); rep_vector(i, n); rep_row_vector(a, 2)
     rep_matrix(i, 2, 3); rep_matrix(v, 2); rep_matrix(r, 2)
@@ -136,3 +137,10 @@ def test_an_expression_has_the_type_and_the_value_that_stan_gives_it(text, by_st
 def test_every_function_and_operator_is_compared():
     used = {part.text for text in EXPRESSIONS for part in parse_expression(text).walk()}
     assert {*FUNCTIONS, *TYPED, *(symbol for symbol, _ in OPERATORS)} - used == set()
+
+
+@pytest.mark.parametrize("text", ["v", "r", "M", "K", "V", "{r, r}", "{M, M, M}"])
+def test_a_variable_is_declared_with_the_shape_of_its_value(text):
+    expr, known = parse_expression(text), types()
+    machine = Machine(known, seeded_data(0))
+    assert tuple(machine.shape(declare_like(known, "copy", expr))) == machine.value(expr).shape

@@ -140,6 +140,10 @@ NORMALISED_ELSEWHERE = {
         "log(t) ~ normal(mu, sigma);\nhidden ~ normal(mu, sigma); // here",
         parameters=["vector<lower=U>[2] hidden"],
     ),
+    "a side that may flip": case(
+        "depends on the sign of `x[3:]`",
+        "t[:2] ./ later[:2] ~ normal(mu, 1);\ntarget += normal_lccdf(t[3:] ./ x[3:] | mu, 1); // here",
+    ),
     "an estimated limit": case(
         "limit is itself estimated",
         "y ~ normal(mu, sigma);\nhidden ~ normal(mu, sigma); // here",
@@ -150,7 +154,7 @@ NORMALISED_ELSEWHERE = {
         "append_row(y, hidden) ~ normal(mu, sigma);",
         parameters=["vector<lower=U>[2] hidden"],
     ),
-    "censored by two limits": case(
+    "censored at a parameter": case(
         "may truncate", "y ~ normal(mu, sigma);\ntarget += normal_lccdf(p | mu, sigma); // here"
     ),
 }

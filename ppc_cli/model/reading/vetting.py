@@ -18,6 +18,7 @@ from ppc_cli.model.reading.terms import (
     probability,
 )
 from ppc_cli.model.stan.flow import ANY, CONTENT, ELEMENTS, Use, in_context, loops_in, subscripts, uses
+from ppc_cli.model.stan.printer import show
 from ppc_cli.model.stan.syntax import (
     ABSENT,
     Assign,
@@ -254,10 +255,15 @@ def _vet_score(facts: Facts, site: Score) -> None:
     root = site.path.root or site.path.text
     if site.distribution.draw is None:
         raise unreadable(site.place, f"`{site.distribution.name}` is not a distribution that can be drawn from.")
-    divisors = [
-        each.args[1] for each in site.variate.walk() if each.text in ("/", "./") and site.path in each.args[0].walk()
-    ]
-    if site.side == "exact" and (scales := facts.parameters_in(*divisors)):
+    steps = [each for each in site.variate.walk() if each.kind == "op" and site.path in each.args[0].walk()]
+    factors = [each.args[1] for each in steps if each.text in ("*", "/", ".*", "./") and each.args[1].names]
+    if site.side != "exact" and factors:
+        raise unreadable(
+            site.place,
+            f"the side on which `{root}` is censored depends on the sign of `{show(factors[0])}`. Scale it in "
+            "`transformed data`.",
+        )
+    if scales := facts.parameters_in(*factors):
         raise unreadable(
             site.place,
             f"it divides `{root}` by `{min(scales)}`, so it is no density of `{root}` without a Jacobian. Make that "

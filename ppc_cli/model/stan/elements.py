@@ -79,5 +79,8 @@ def declare_like(types: Types, title: str, expr: Expr, *, as_real: bool = False)
     elif kind.depth == 0 and kind.rank == 2:
         shape = [call("rows", expr), call("cols", expr)]
     else:
-        shape = [index(call("dims", expr), literal(axis + 1)) for axis in range(kind.rank)]
+        axes = list(range(1, kind.rank + 1))
+        if kind.base == "row_vector":
+            axes[-1] += 1  # past its one row
+        shape = [index(call("dims", expr), literal(axis)) for axis in axes]
     return Declare(title, base, tuple(shape[: kind.depth]), tuple(shape[kind.depth :]))

@@ -25,6 +25,21 @@ def _extreme(of_one: Callable[..., Any], of_two: Callable[..., Any]) -> Callable
     return lambda *args: of_one(*args) if len(args) == 1 else of_two(*args)
 
 
+def _spaced_integers(size: int, low: int, high: int) -> Any:
+    """In equal steps, or where there are too few values, each equally often."""
+    if size > high - low + 1:
+        return low + np.arange(size) // ((size + high - low) // (high - low + 1))
+    return np.array([high]) if size == 1 else low + np.arange(size) * ((high - low) // max(size - 1, 1))
+
+
+def dims(base: str, x: Any) -> Any:
+    """Stan counts both the rows and the columns of a vector."""
+    shape = list(np.shape(x))
+    if base in ("vector", "row_vector"):
+        shape.insert(len(shape) if base == "vector" else -1, 1)
+    return np.array(shape, dtype=int)
+
+
 OPERATORS: dict[tuple[str, int], Callable[..., Any]] = {
     ("+", 1): operator.pos,
     ("-", 1): operator.neg,
@@ -49,7 +64,7 @@ OPERATORS: dict[tuple[str, int], Callable[..., Any]] = {
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{each: getattr(np, each) for each in ("log", "log2", "log10", "log1p", "exp", "expm1", "sqrt", "cbrt")},
-    **{each: getattr(np, each) for each in ("sin", "cos", "tan", "tanh", "abs", "fabs", "fmin", "fmax", "sum", "prod")},
+    **{each: getattr(np, each) for each in ("sin", "cos", "tan", "tanh", "abs", "fmin", "fmax", "sum", "prod")},
     **{each: _real(getattr(np, each)) for each in ("floor", "ceil", "trunc", "square", "mean", "fmod")},
     "round": _real(lambda x: np.trunc(x + np.copysign(0.5, x))),
     "pow": np.float_power,
@@ -78,7 +93,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "max": _extreme(np.max, max),
     "cumulative_sum": np.cumsum,
     "dot_product": np.dot,
-    "dims": lambda x: np.array(np.shape(x), dtype=int),
     "num_elements": np.size,
     "rep_array": lambda x, *sizes: np.broadcast_to(x, (*sizes, *np.shape(x))).copy(),
     "rep_vector": lambda x, size: np.full(size, x, dtype=float),
@@ -87,7 +101,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "zeros_int_array": lambda size: np.zeros(size, int),
     "ones_vector": np.ones,
     "ones_int_array": lambda size: np.ones(size, int),
-    "linspaced_int_array": lambda size, low, high: low + np.arange(size) * ((high - low) // max(size - 1, 1)),
+    "linspaced_int_array": _spaced_integers,
     "transpose": np.transpose,
     "col": lambda x, j: x[:, j - 1],
     "row": lambda x, i: x[i - 1],

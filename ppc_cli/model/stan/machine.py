@@ -1,11 +1,11 @@
 """Runs the statements of a program that depend on the data alone. Parameters are NaN."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ppc_cli.model.stan.functions import FUNCTIONS, OPERATORS, TYPED
+from ppc_cli.model.stan.functions import FUNCTIONS, OPERATORS, TYPED, dims
 from ppc_cli.model.stan.printer import show
 from ppc_cli.model.stan.syntax import (
     Assign,
@@ -122,6 +122,8 @@ class Machine:
         kinds = [self.types.of(arg) for arg in expr.args]
         if expr.text in ("/", "./") and kinds == [INT, INT]:
             return OPERATORS["%/%", 2]
+        if expr.text == "dims":
+            return lambda container: dims(kinds[0].base, container)
         if expr.text in TYPED and (expr.text != "to_matrix" or len(kinds) == 1):
             bases = ["array" if kind.depth else kind.base for kind in kinds]
             return lambda *args: TYPED[expr.text](bases, *args)
@@ -158,7 +160,7 @@ class Machine:
             case If():
                 self.branch(statement)
             case For():
-                for turn in range(self.value(statement.low), self.value(statement.high) + 1):
+                for turn in self._turns(statement):
                     self.values[statement.name] = turn
                     if not self._turn(statement.body):
                         break
@@ -176,6 +178,12 @@ class Machine:
                 self.run(statement.body)
             case Command() if statement.keyword != "call":
                 raise _Jump(statement.keyword, self.value(statement.value) if statement.value else None)
+
+    def _turns(self, loop: For) -> Iterable[Any]:
+        if loop.high:
+            return range(self.value(loop.low), self.value(loop.high) + 1)
+        container = np.array(self.value(loop.low))
+        return container if self.types.of(loop.low).depth else container.ravel(order="F")
 
     def shape(self, declared: Declare) -> list[int]:
         return [self.value(size) for size in declared.shape]

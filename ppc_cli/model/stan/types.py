@@ -47,8 +47,16 @@ class Types:
 
     def add(self, body: Iterable[Statement]) -> None:
         for each in statements(body):
-            if isinstance(each, Declare | For):
-                self._variables[each.name] = type_of_declared(each) if isinstance(each, Declare) else INT
+            if isinstance(each, Declare):
+                self._variables[each.name] = type_of_declared(each)
+            elif isinstance(each, For):
+                self._variables[each.name] = self._visited(each)
+
+    def _visited(self, loop: For) -> Type:
+        if loop.high or not loop.low:
+            return INT
+        container = self.of(loop.low)
+        return container._replace(depth=container.depth - 1) if container.depth else REAL
 
     def within(self, function: Function) -> "Types":
         inner = Types(self._functions)
