@@ -103,6 +103,10 @@ ROWS = {
         "int at = 1; for (n in 1:2) { real v = y[at]; at += 2; v ~ normal(mu, 1); }", {"y": REAL[::2]}
     ),
     "copy partly replaced": case("z ~ normal(mu, sigma);", {"y": REAL[1:]}, setup="vector[N] z = y; z[1] = 0;"),
+    "a matrix, row by row": case(
+        "int seen = 0; for (v in Y) { seen += 1; if (seen <= 3) v ~ normal(mu, 1); }", {"Y": [*REAL[:2], POSITIVE[0]]}
+    ),
+    "a break from a matrix's row": case("for (v in Y) { v ~ normal(mu, 1); break; }", {"Y": REAL}),
     "inner break": case(
         "for (n in 1:N) for (c in 1:2) { if (c > group[n]) break; Y[n, c] ~ normal(mu, 1); }",
         {"Y": np.append(REAL, POSITIVE[2:])},

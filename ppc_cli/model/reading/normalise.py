@@ -20,6 +20,7 @@ from ppc_cli.model.stan.syntax import (
     Namer,
     Statement,
     Tree,
+    Type,
     assigned,
     call,
     index,
@@ -83,8 +84,12 @@ def _counted(facts: Facts, statement: Statement) -> list[Statement]:
         return [statement]
     facts.types.add(facts.setup)
     position, container = facts.namer("position"), statement.low
-    if facts.types.of(container).base == "matrix" and not facts.types.of(container).depth:
-        container = call("to_vector", container)
+    if facts.types.of(container) == Type("matrix"):
+        # Stan goes row by row, and a `break` leaves only the row.
+        column = facts.namer("column")
+        body = swapped(statement.body, {name(statement.name): index(container, name(position), name(column))})
+        row = For(column, literal(1), call("cols", container), body, place=statement.place)
+        return [For(position, literal(1), call("rows", container), (row,), place=statement.place)]
     body = swapped(statement.body, {name(statement.name): index(container, name(position))})
     return [For(position, literal(1), call("size", container), body, place=statement.place)]
 

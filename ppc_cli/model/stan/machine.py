@@ -18,6 +18,7 @@ from ppc_cli.model.stan.syntax import (
     Function,
     If,
     Statement,
+    Type,
     While,
     index,
     op,
@@ -160,10 +161,11 @@ class Machine:
             case If():
                 self.branch(statement)
             case For():
-                for turn in self._turns(statement):
-                    self.values[statement.name] = turn
-                    if not self._turn(statement.body):
-                        break
+                for run in self._runs(statement):
+                    for turn in run:
+                        self.values[statement.name] = turn
+                        if not self._turn(statement.body):
+                            break
             case While():
                 for _ in range(_MOST_TURNS):
                     if not (self.value(statement.condition) and self._turn(statement.body)):
@@ -179,11 +181,12 @@ class Machine:
             case Command() if statement.keyword != "call":
                 raise _Jump(statement.keyword, self.value(statement.value) if statement.value else None)
 
-    def _turns(self, loop: For) -> Iterable[Any]:
+    def _runs(self, loop: For) -> Iterable[Iterable[Any]]:
+        """The values of the loop's variable. For a matrix, Stan runs one loop for each row."""
         if loop.high:
-            return range(self.value(loop.low), self.value(loop.high) + 1)
+            return [range(self.value(loop.low), self.value(loop.high) + 1)]
         container = np.array(self.value(loop.low))
-        return container if self.types.of(loop.low).depth else container.ravel(order="F")
+        return container if self.types.of(loop.low) == Type("matrix") else [container]
 
     def shape(self, declared: Declare) -> list[int]:
         return [self.value(size) for size in declared.shape]
