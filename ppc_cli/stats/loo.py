@@ -38,6 +38,9 @@ def psis_loo(log_lik: Array, chains: int) -> Loo:
             except ValueError:
                 # The largest weights are all equal, so there is no tail to smooth.
                 log_weights[i] = -row
+    # Nor is there where they differ only by rounding, as for an observation that is all but certain.
+    unsmoothed = np.isnan(log_weights).any(axis=1)
+    log_weights[unsmoothed] = -log_lik[unsmoothed]
     log_weights -= logsumexp(log_weights, axis=1, keepdims=True)
     elpd = logsumexp(log_weights + log_lik, axis=1)
     return Loo(np.exp(log_weights), elpd, peak + np.log(likelihood.mean(axis=1)) - elpd, pareto_k)

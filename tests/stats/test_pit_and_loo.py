@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from ppc_cli.stats.loo import psis_loo
 from ppc_cli.stats.pit import ecdf_band, ecdf_grid, randomised_pit
 
 PARETO_K = [0.2239, 0.044, 0.0997, -0.0078, 0.1834, 0.1031, 0.1037, 0.2955, 0.0506, -0.0176]
@@ -49,3 +50,9 @@ def test_the_randomised_pit_of_counts_is_uniform(rng):
     y, replicates = rng.poisson(0.7, (20_000, 1)), rng.poisson(0.7, (20_000, 9))
     pit = randomised_pit((replicates < y).sum(axis=1), (replicates == y).sum(axis=1), 9, rng.random(20_000))
     assert stats.kstest(pit, "uniform").pvalue > 0.01
+
+
+@pytest.mark.parametrize("levels", [2, 5, 20])
+def test_loo_of_observations_that_are_certain_but_for_rounding_is_finite(rng, levels):
+    log_lik = -1.1e-16 * rng.geometric(1 / levels, (40, 150))
+    assert psis_loo(log_lik, 1).elpd == pytest.approx(np.zeros(40), abs=1e-9)
