@@ -3,9 +3,9 @@
 Only then is the density a product of one distribution for each value, from which a replicate can be drawn.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from functools import reduce
+from functools import cache, partial, reduce
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -153,6 +153,9 @@ class _Clock(Follower):
         self._tests = {each: tests_around(around) for each, around in in_context(facts.setup + likelihood.body)}
         self._masks = {each.condition for each in statements(likelihood.body) if isinstance(each, Mask)}
         self._is_either = False
+        # Loops ask the same of one statement many times.
+        self._picks, self._controls = cache(self._find_picks), cache(self._find_controls)
+        self._scalar = cache(self._compile_scalar)
 
     def _outermost(self, site: Site, exprs: list[Expr]) -> list[Expr]:
         """For a region, only what it reads from outside, each as narrowly as its own variables allow."""
@@ -186,16 +189,21 @@ class _Clock(Follower):
         if target.root in self._times:
             return
         kept = [target] if isinstance(statement, Assign) and (statement.operator != "=" or self._is_either) else []
-        picks = [*subscripts(target), *self._tests.get(statement, ())]
         times = [
             *map(self.shadow, [statement.value, *kept]),
-            *(np.max(self.shadow(each), initial=_NEVER) for each in picks),
+            *(np.max(self.shadow(each), initial=_NEVER) for each in self._picks(statement)),
         ]
         self.store(self.shadows, target, reduce(np.maximum, times))
 
+    def _find_picks(self, statement: Declare | Assign) -> list[Expr]:
+        return list(filter(self._taints, [*subscripts(statement.target), *self._tests.get(statement, ())]))
+
+    def _find_controls(self, statement: Statement) -> list[Expr]:
+        return [each for each in controls(statement) if each in statement.exprs and each not in self._masks]
+
     def step(self, statement: Statement) -> None:
-        tests = [each for each in controls(statement) if each in statement.exprs and each not in self._masks]
-        time = _latest([self.shadow(each) for each in tests])
+        tests = self._controls(statement)
+        time = _latest([self.shadow(each) for each in tests]) if tests else _NEVER
         super().step(statement)
         if time != _NEVER:
             self._mark_all_targets(statement, time)
@@ -219,12 +227,26 @@ class _Clock(Follower):
             self.run(body)
         self._is_either = outer
 
+    def _compile_scalar(self, expr: Expr) -> Callable[[], Any] | None:
+        """The shadow of a name or of arithmetic on single entries, without NumPy's overhead. None for the rest."""
+        if not self._taints(expr):
+            return lambda: _NEVER
+        if expr.kind == "name":
+            return lambda: self.shadows[expr.text]
+        if self.types.of(expr).rank:
+            return None
+        if expr.kind == "index" and expr.args[0].kind == "name" and not any(map(self._taints, expr.args[1:])):
+            variable, at = expr.args[0].text, self.subscripts(expr)
+            return lambda: self.shadows[variable][tuple(at(self.values))]
+        if moved(expr) is not None or any(self.types.of(arg).rank for arg in expr.args):
+            return None
+        parts = [self._scalar(arg) or partial(self.shadow, arg) for arg in expr.args if self._taints(arg)]
+        return parts[0] if len(parts) == 1 else lambda: max([part() for part in parts], default=_NEVER)
+
     def shadow(self, expr: Expr) -> Any:
         """With the shape of the value, or one number for all its entries."""
-        if not self._taints(expr):
-            return _NEVER
-        if expr.kind == "name":
-            return self.shadows[expr.text]
+        if quick := self._scalar(expr):
+            return quick()
         times = [self.shadow(arg) for arg in expr.args]
         ranks = [self.types.of(arg).rank for arg in expr.args]
         carried = len(moved(expr) or ())
@@ -245,7 +267,12 @@ class _Clock(Follower):
         return _latest(times)
 
     def visit(self, site: Site) -> None:
-        own = np.asarray(self.shadow(site.path))
+        own = self.shadow(site.path)
+        if isinstance(site, Score) and isinstance(own, float):
+            times = [self.shadow(expr) for expr in self._depends[site]]
+            if all(isinstance(time, float) and time < own for time in times):
+                return
+        own = np.asarray(own)
         units = own.shape[: own.ndim - unit_rank(self.facts, site)]
         first = np.where(own == _NEVER, np.inf, own).reshape(*units, -1 if own.size else 0).min(axis=-1, initial=np.inf)
         per_unit = _per_unit(self.types, site)

@@ -210,6 +210,9 @@ class Machine:
             target = index(*target.args[0].args, *target.args[1:])
         if target.kind == "name":
             held = values[target.text]
+            if isinstance(held, float) and isinstance(value, float):
+                values[target.text] = np.float64(value)
+                return
             values[target.text] = np.broadcast_to(value, np.shape(held)).astype(np.result_type(held))[()]
         elif target.kind == "index" and target.args[0].kind == "name":
             put(values[target.args[0].text], self.subscripts(target)(self.values), value)
