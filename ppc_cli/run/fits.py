@@ -19,6 +19,7 @@ from ppc_cli.expr import Name, describe_shape
 from ppc_cli.expr.syntax import walk
 from ppc_cli.model.description import LOG_LIK, Description
 from ppc_cli.model.program import Program
+from ppc_cli.model.stan.syntax import statements
 from ppc_cli.plan.outcomes import bounds_of
 from ppc_cli.plan.replicates import Wish
 
@@ -68,6 +69,12 @@ def completed_fit(
 ) -> CompletedFit:
     program = description.program
     assert program
+    for each in statements(program.tree.block("transformed data")):
+        if any(part.kind == "call" and part.text.endswith("_rng") for expr in each.exprs for part in expr.walk()):
+            raise InputError(
+                f"{each.place}: these random numbers would not be the ones that the draws were fitted to. Give them "
+                "as data, or remove `fit` to sample anew."
+            )
     scalars, held = StanScalars(inputs), set(map(variable_of, existing.shapes))
     shapes = {name: scalars.shape(each) for name, each in program.declared("parameters").items()}
     if lacking := [f"`{name}`" for name, shape in shapes.items() if name not in held and 0 not in shape]:

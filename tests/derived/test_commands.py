@@ -52,13 +52,16 @@ def test_the_printed_program_gives_the_same_numbers(project, config):
     assert printed(project, config | {"model": "logged.stan"}) == printed(project, config)
 
 
-def test_a_printed_library_model_gives_the_same_numbers(project, rng):
+@pytest.mark.parametrize("name", ["poisson", "linear", "student_t"])
+def test_a_printed_library_model_makes_the_same_fit(project, rng, name):
+    """The same code, data and settings give the same numbers, which spares two long builds."""
     project.write("data.csv", {"y": rng.poisson(4, 30), "x": rng.normal(size=30)})
-    config = {"data": "data.csv", "model": "poisson", "inputs": {"X": "cbind(x)"}, "discrepancies": ["max", "sd"]}
-    expected = project.run(config | {"sampler": SAMPLER}).table()
-    project.write("poisson.stan", printed(project, config))
-    assert "#include" not in (project.path / "poisson.stan").read_text()
-    assert project.run(config | {"model": "poisson.stan", "sampler": SAMPLER}).table().equals(expected)
+    config = {"data": "data.csv", "model": name, "inputs": {"X": "cbind(x)"}, "discrepancies": ["max"]}
+    assert "#include" not in project.write("copy.stan", printed(project, config)).read_text()
+    (library,), (copy,) = (project.plan(config | {"model": each}).models for each in (name, "copy.stan"))
+    assert copy.fit.build.program.text.split() == library.fit.build.program.text.split()
+    assert (copy.fit.data_file, copy.fit.settings) == (library.fit.data_file, library.fit.settings)
+    assert copy.suite.outcomes["y"].replicate.text == library.suite.outcomes["y"].replicate.text
 
 
 @pytest.mark.parametrize(

@@ -104,6 +104,18 @@ def test_draws_of_another_program_are_refused_before_a_build(project, config, ch
     assert reason in project.refusal(config(**change))
 
 
+@pytest.mark.parametrize(
+    "setup", ["real x = normal_rng(0, 1);", "real x = 0; for (n in 1:N) if (bernoulli_rng(0.5)) x += 1;"]
+)
+def test_random_transformed_data_cannot_be_made_again_for_existing_draws(project, setup):
+    source = f"data {{ int N; vector[N] y; }} transformed data {{ {setup} }} parameters {{ real b; }}"
+    project.write("model.stan", source + "model { y ~ normal(b * x, 1); }")
+    project.write("data.csv", {"y": [0.5, 1.5]})
+    config = {"data": "data.csv", "model": "model.stan", "discrepancies": ["max"]}
+    project.plan(config)
+    assert "remove `fit`" in project.refusal(config | {"fit": project.draws(b=[0.1, 0.2])})
+
+
 def test_a_log_lik_in_the_draws_gives_way_to_the_derived_one(project, config):
     found = export(project, config(log_lik=np.zeros(2 * ROWS)))
     inputs = json.loads((project.path / "inputs.json").read_text())
