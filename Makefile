@@ -4,7 +4,7 @@ BIN := .venv/bin
 LOWEST := .venv/lowest
 TESTS ?= --numprocesses auto --maxprocesses 8 --dist worksteal
 
-.PHONY: demo test test-lowest lint bench bench-features bench-library bench-errors
+.PHONY: demo test test-lowest lint bench bench-features bench-library bench-derived bench-brms bench-errors
 
 demo: .venv/installed
 	$(BIN)/ppc run configs/whitethroat.yaml
@@ -31,6 +31,12 @@ bench-features: .venv/installed-dev
 
 bench-library: .venv/installed-dev
 	$(BIN)/python benchmarks/library.py
+
+bench-derived: .venv/installed-dev
+	$(BIN)/python benchmarks/derived.py
+
+bench-brms: .venv/installed-dev
+	$(BIN)/python benchmarks/against_brms.py
 
 bench-errors: .venv/installed-dev
 	$(BIN)/python benchmarks/error_rates.py
