@@ -15,6 +15,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SECTIONS = {
     "Top level": schema.ConfigFile,
     "data": schema.Data,
+    "Outcomes": schema.OutcomeEntry,
     "discrepancies": schema.Discrepancy,
     "models": schema.ModelEntry,
     "plots": schema.Plot,
