@@ -109,7 +109,8 @@ def test_draws_of_another_program_are_refused_before_a_build(project, config, ch
 )
 def test_random_transformed_data_cannot_be_made_again_for_existing_draws(project, setup):
     source = f"data {{ int N; vector[N] y; }} transformed data {{ {setup} }} parameters {{ real b; }}"
-    project.write("model.stan", source + "model { y ~ normal(b * x, 1); }")
+    generated = "generated quantities { array[N] real y_rep = normal_rng(rep_vector(b * x, N), 1); }"
+    project.write("model.stan", source + "model { y ~ normal(b * x, 1); }" + generated)
     project.write("data.csv", {"y": [0.5, 1.5]})
     config = {"data": "data.csv", "model": "model.stan", "discrepancies": ["max"]}
     project.plan(config)
