@@ -81,3 +81,50 @@ def adjust_by_gate(members: Sequence[Extremity], gates: Sequence[bool]) -> list[
     """Gating checks are adjusted among themselves, so no other check can change the exit status."""
     among_gating = iter(adjust([member for member, gate in zip(members, gates) if gate]))
     return [next(among_gating) if gate else among_all for gate, among_all in zip(gates, adjust(members))]
+
+
+@dataclass(frozen=True)
+class Member:
+    """One discrepancy in a family of checks."""
+
+    own_p: Array  # of each row
+    extremity: Extremity | None  # if it has replicates
+    is_ranked: bool  # whether its p-values are plain ranks among those
+
+
+def adjust_family(members: Sequence[Member]) -> list[Array]:
+    """As `adjust`, where some p-values are calibrated or come from no replicates.
+
+    Those are adjusted by Šidák's formula, for as many independent checks as the replicates show the family to be worth.
+    """
+    replicated = [each.extremity for each in members if each.extremity]
+    ranked = iter(adjust(replicated))
+    if all(each.is_ranked for each in members):
+        return list(ranked)
+    own_worth = _worth([_at_or_below(each.least) / len(each.least) for each in replicated])
+    worth = own_worth + len(members) - len(replicated)
+    found = []
+    for member in members:
+        rows = float(np.count_nonzero(~np.isnan(member.own_p)))
+        by_rank = np.minimum(next(ranked) * worth / own_worth, 1) if member.extremity else np.ones(len(member.own_p))
+        with np.errstate(divide="ignore"):
+            adjusted = -np.expm1(worth * rows * np.log1p(-member.own_p))
+        if member.extremity:
+            # Beyond every replicate, only the distance can tell a gross miss among many rows.
+            adjusted = np.where(member.extremity.observed < 1, np.minimum(adjusted, by_rank), adjusted)
+        found.append(by_rank if member.is_ranked else adjusted)
+    return found
+
+
+def _at_or_below(values: Array) -> Array:
+    """How many are at or below each."""
+    return np.searchsorted(np.sort(values), values, side="right")
+
+
+def _worth(p_values: Sequence[Array]) -> float:
+    """The number of independent checks that would give one small p-value as often as these do, over the draws."""
+    if len(p_values) < 2:
+        return len(p_values)
+    level = 0.1 / len(p_values)
+    each, some = np.mean(np.array(p_values) <= level), np.mean(np.min(p_values, axis=0) <= level)
+    return float(np.clip(np.log1p(-some) / np.log1p(-each), 1, len(p_values))) if each else len(p_values)

@@ -22,13 +22,13 @@ def quantile_residuals(stacked: Array, first_pit: Array, rng: np.random.Generato
     below, through = tie_runs(np.sort(stacked, axis=1))
     ranks = below + (rng.random(stacked.shape) * (through - below)).astype(np.int32)
     # A rank has one score, so that chance within the last one cannot pose as a heavy tail.
-    scores = unsort(_rank_scores(count)[ranks], order)
-    scores[:, 0] = _rank_scores(count)[np.minimum(first_pit * count, count - 1).astype(int)]
+    scores = unsort(rank_scores(count)[ranks], order)
+    scores[:, 0] = rank_scores(count)[np.minimum(first_pit * count, count - 1).astype(int)]
     return scores
 
 
 @lru_cache(4)
-def _rank_scores(count: int) -> Array:
+def rank_scores(count: int) -> Array:
     return ndtri((np.arange(count) + 0.5) / count)
 
 
