@@ -97,3 +97,4 @@ class Chart:
     ylabel: str
     panels: tuple[Panel, ...]
     note: str = ""
+    is_finding: bool = False

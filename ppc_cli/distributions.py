@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 MAX_RATE = 2.0**30
 
@@ -16,6 +17,7 @@ class Sampler:
     doc: str
     is_valid: Callable[..., Any]
     draw: Callable[..., Any]  # of a generator, a size and the parameters
+    cdf: Callable[..., Any]  # of a value in the support, and the parameters
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Distribution:
     is_discrete: bool = False
     rank: int = 0  # of one observation
     draw: str | None = ""  # "" for Stan's own `_rng`, and None if there is no way
+    cdf: str | None = ""  # "" for Stan's own `_lcdf`, and None if there is no quick one
     linear: str | None = None  # for a `_glm`: the same density without the design matrix
     sampler: Sampler | None = None
 
@@ -63,10 +66,12 @@ _TABLE = (
     Distribution(
         "normal",
         "mu sigma",
+        cdf="Phi((y - mu) / (1.0 * sigma))",
         sampler=Sampler(
             "Normal, with mean mu and standard deviation sigma.",
             lambda mu, sigma: sigma > 0,
             lambda rng, size, mu, sigma: rng.normal(mu, sigma, size),
+            lambda y, mu, sigma: special.ndtr((y - mu) / sigma),
         ),
     ),
     Distribution(
@@ -76,6 +81,7 @@ _TABLE = (
             "mu + sigma t, where t has nu degrees of freedom.",
             lambda nu, mu, sigma: (nu > 0) & (sigma > 0),
             lambda rng, size, nu, mu, sigma: mu + sigma * rng.standard_t(nu, size),
+            lambda y, nu, mu, sigma: special.stdtr(nu, (y - mu) / sigma),
         ),
     ),
     Distribution("std_normal", ""),
@@ -86,7 +92,7 @@ _TABLE = (
     Distribution("gumbel", "mu beta"),
     Distribution("skew_normal", "xi omega alpha"),
     Distribution("exp_mod_normal", "mu sigma lambda"),
-    Distribution("von_mises", "mu kappa", "-pi()", "pi()"),
+    Distribution("von_mises", "mu kappa", "-pi()", "pi()", cdf=None),
     _positive(
         "lognormal",
         "mu sigma",
@@ -94,6 +100,7 @@ _TABLE = (
             "exp(normal_rng(mu, sigma)).",
             lambda mu, sigma: sigma > 0,
             lambda rng, size, mu, sigma: np.exp(rng.normal(mu, sigma, size)),
+            lambda y, mu, sigma: special.ndtr((np.log(np.maximum(y, 0)) - mu) / sigma),
         ),
     ),
     _positive(
@@ -103,6 +110,7 @@ _TABLE = (
             "Gamma, with shape alpha and rate beta.",
             lambda alpha, beta: (alpha > 0) & (beta > 0),
             lambda rng, size, alpha, beta: rng.gamma(alpha, 1 / beta, size),
+            lambda y, alpha, beta: special.gammainc(alpha, beta * np.maximum(y, 0)),
         ),
     ),
     _positive("exponential", "beta"),
@@ -113,8 +121,8 @@ _TABLE = (
     _positive("weibull", "alpha sigma"),
     _positive("frechet", "alpha sigma"),
     _positive("rayleigh", "sigma"),
-    _positive("loglogistic", "alpha beta"),
-    _positive("wiener", "alpha tau beta delta", draw="wiener_time_rng(alpha, tau, beta, delta)"),
+    _positive("loglogistic", "alpha beta", cdf="loglogistic_cdf(y | alpha, beta)"),
+    _positive("wiener", "alpha tau beta delta", draw="wiener_time_rng(alpha, tau, beta, delta)", cdf=None),
     Distribution("pareto", "y_min alpha", "y_min"),
     Distribution("pareto_type_2", "mu lambda alpha", "mu"),
     Distribution("beta", "alpha beta", "0", "1"),
@@ -128,9 +136,16 @@ _TABLE = (
             "1 with probability theta, and otherwise 0.",
             lambda theta: (theta >= 0) & (theta <= 1),
             lambda rng, size, theta: rng.random(size) < theta,
+            lambda y, theta: np.where(y < 1, 1 - theta, 1),
         ),
     ),
-    _count("bernoulli_logit", "alpha", high="1", draw="bernoulli_rng(inv_logit(alpha))"),
+    _count(
+        "bernoulli_logit",
+        "alpha",
+        high="1",
+        draw="bernoulli_rng(inv_logit(alpha))",
+        cdf="y < 1 ? inv_logit(-alpha) : 1",
+    ),
     _count(
         "binomial",
         "N theta",
@@ -139,20 +154,29 @@ _TABLE = (
             "The successes in N trials with probability theta.",
             lambda n, theta: (n >= 0) & (n < 2**31) & (n % 1 == 0) & (theta >= 0) & (theta <= 1),
             lambda rng, size, n, theta: rng.binomial(n.astype(int), theta, size),
+            lambda y, n, theta: np.where(y < n, special.betainc(np.maximum(n - y, 1), y + 1, 1 - theta), 1),
         ),
     ),
-    _count("binomial_logit", "N alpha", high="N", draw="binomial_rng(N, inv_logit(alpha))"),
-    _count("beta_binomial", "N alpha beta", high="N"),
-    _count("hypergeometric", "N a b", high="N", draw="urn_rng(N, a, b)"),
+    _count(
+        "binomial_logit",
+        "N alpha",
+        high="N",
+        draw="binomial_rng(N, inv_logit(alpha))",
+        cdf="binomial_cdf(y | N, inv_logit(alpha))",
+    ),
+    _count("beta_binomial", "N alpha beta", high="N", cdf=None),
+    _count("hypergeometric", "N a b", high="N", draw="urn_rng(N, a, b)", cdf=None),
     _count("discrete_range", "l u", "l", "u"),
     _count(
         "poisson",
         "rate",
         # Stan's own refuses a rate of 0, which its density allows.
         draw="rate == 0 ? 0 : poisson_rng(rate)",
-        sampler=Sampler("Poisson, with a mean below 2^30.", lambda rate: (rate >= 0) & (rate < MAX_RATE), _poisson),
+        sampler=Sampler(
+            "Poisson, with a mean below 2^30.", lambda rate: (rate >= 0) & (rate < MAX_RATE), _poisson, special.pdtr
+        ),
     ),
-    _count("poisson_log", "alpha", draw="alpha < -700 ? 0 : poisson_log_rng(alpha)"),
+    _count("poisson_log", "alpha", draw="alpha < -700 ? 0 : poisson_log_rng(alpha)", cdf="poisson_cdf(y | exp(alpha))"),
     _count("neg_binomial", "alpha beta", draw="gamma_poisson_rng(alpha, beta)"),
     _count(
         "neg_binomial_2",
@@ -162,15 +186,21 @@ _TABLE = (
             "Negative binomial, with mean mu and variance mu + mu^2 / phi.",
             lambda mu, phi: (mu > 0) & (phi > 0),
             lambda rng, size, mu, phi: _poisson(rng, size, rng.gamma(phi, mu / phi, size)),
+            lambda y, mu, phi: special.betainc(phi, y + 1, phi / (phi + mu)),
         ),
     ),
-    _count("neg_binomial_2_log", "eta phi", draw="gamma_poisson_rng(phi, phi * exp(-eta))"),
-    _count("beta_neg_binomial", "r alpha beta"),
+    _count(
+        "neg_binomial_2_log",
+        "eta phi",
+        draw="gamma_poisson_rng(phi, phi * exp(-eta))",
+        cdf="inc_beta(phi, y + 1, phi / (phi + exp(eta)))",
+    ),
+    _count("beta_neg_binomial", "r alpha beta", cdf=None),
     _count("yule_simon", "alpha", "1"),
-    _count("categorical", "theta[]", "1"),
-    _count("categorical_logit", "beta[]", "1", draw="categorical_rng(softmax(beta))"),
-    _count("ordered_logistic", "eta c[]", "1"),
-    _count("ordered_probit", "eta c[]", "1"),
+    _count("categorical", "theta[]", "1", cdf="sum(theta[1:y])"),
+    _count("categorical_logit", "beta[]", "1", draw="categorical_rng(softmax(beta))", cdf="sum(softmax(beta)[1:y])"),
+    _count("ordered_logistic", "eta c[]", "1", cdf="y > size(c) ? 1 : inv_logit(c[y] - eta)"),
+    _count("ordered_probit", "eta c[]", "1", cdf="y > size(c) ? 1 : Phi(c[y] - eta)"),
     _count("multinomial", "theta[]", rank=1, draw="sum(y) == 0 ? y : multinomial_rng(theta, sum(y))"),
     _count("multinomial_logit", "gamma[]", rank=1, draw="sum(y) == 0 ? y : multinomial_rng(softmax(gamma), sum(y))"),
     _count("dirichlet_multinomial", "alpha[]", rank=1, draw="dirichlet_multinomial_rng(alpha, sum(y))"),

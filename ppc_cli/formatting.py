@@ -22,7 +22,9 @@ def probability(p: float) -> str:
     """Never rounded to 0 or 1."""
     if math.isnan(p):
         return "–"
-    return f"{p:.3f}" if 0.001 <= p <= 0.9994 or p in (0, 1) else f"{p:.4f}" if 0.0001 <= p <= 0.9999 else f"{p:.7f}"
+    if 0.001 <= p <= 0.9994 or p == 1:
+        return f"{p:.3f}"
+    return f"{p:.4f}" if 0.0001 <= p <= 0.9999 else "<0.0001" if p < 0.5 else ">0.9999"
 
 
 def p_value(p: float, draws: int) -> str:

@@ -6,10 +6,73 @@ from typing import Any, Literal
 
 from ppc_cli.chart import Chart
 from ppc_cli.expr import Array
+from ppc_cli.expr.registry import Tail
 
 FORMAT_VERSION = 1
 Kind = Literal["continuous", "count", "binary", "categorical"]
+Cause = Literal[
+    "curve",
+    "interaction",
+    "unequal_variance",
+    "skew",
+    "tails",
+    "overdispersion",
+    "underdispersion",
+    "zeros",
+    "offset",
+    "varying_slopes",
+    "odd_group",
+    "group_confounding",
+    "autocorrelation",
+    "omitted_column",
+    "other",
+]
 STATUS_NAMES = ("pass", "misfit", "error", "unreliable")
+
+
+@dataclass(frozen=True)
+class Topic:
+    cause: Cause
+    outcome: str
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """What a check saw, with the range in which the model would keep it."""
+
+    xlabel: str
+    ylabel: str
+    x: Array
+    lines: Mapping[str, Array]
+    lower: Array
+    upper: Array
+    dots: tuple[Array, Array] | None = None
+    ticks: Mapping[float, str] | None = None
+    is_joined: bool = True
+
+
+@dataclass(frozen=True)
+class Clue:
+    """What a row of results would mean, were it a misfit."""
+
+    topic: Topic
+    text: str = ""
+    pattern: Pattern | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    cause: Cause
+    columns: tuple[str, ...]
+    checks: tuple[str, ...]
+    gate: bool
+    is_lead: bool
+    text: str
+    remedy: str | None
+    accept: str | None  # the line of a config that lets it pass
+    p_adjusted: float
+    pattern: Pattern | None
 
 
 @dataclass(frozen=True)
@@ -21,13 +84,16 @@ class CheckResult:
     measure: str  # the outermost function, which lets a miss be put in words
     by: str
     gate: bool
-    tail: str
+    tail: Tail
     against: float | None
     is_realized: bool
     rows: tuple[tuple[str, str], ...]  # the `discrepancy` and `group` of pvalues.csv
     columns: Mapping[str, Array]
     observed: Array | None  # rows × draws (or × 1), for discrepancies of few rows
     replicated: Array | None
+    origin: Literal["listed", "default", "lead"] = "listed"
+    clues: tuple[Clue | None, ...] = ()  # for each row of a default check or lead
+    columns_used: tuple[str, ...] = ()
 
     def records(self) -> Iterator[dict[str, Any]]:
         columns = {name: column.tolist() for name, column in self.columns.items()}
@@ -62,7 +128,12 @@ class Pointwise:
 
     @property
     def best_pit(self) -> Array:
-        return self.columns.get("loo_pit", self.columns["pit"])
+        return self.columns.get("draw_pit", self.columns.get("loo_pit", self.columns["pit"]))
+
+    @property
+    def complete(self) -> Array:
+        """The observed values, with a draw in the place of each censored one."""
+        return self.columns.get("completed", self.columns["observed"])
 
 
 @dataclass(frozen=True)
@@ -102,6 +173,8 @@ class Loo:
 class ModelResult:
     name: str
     checks: tuple[CheckResult, ...]
+    findings: tuple[Finding, ...]
+    left_out: Mapping[str, str]  # default checks → why
     estimates: tuple[Estimates, ...]
     pointwise: tuple[Pointwise, ...]
     worst_rows: tuple[WorstRow, ...]
@@ -114,6 +187,12 @@ class ModelResult:
     @property
     def misfits(self) -> int:
         return sum(check.count("misfit") for check in self.checks if check.gate)
+
+    def survives(self, level: float) -> bool:
+        """Whether a misfit remains at a stricter level. No level is stricter than the draws can resolve."""
+        level = max(level, 2.01 / (self.health.draws + 1))
+        found = (each.columns["p_adjusted"][each.columns["verdict"] == "misfit"] for each in self.checks if each.gate)
+        return any((each <= level).any() for each in found)
 
     @property
     def undefined_gates(self) -> list[CheckResult]:
@@ -146,6 +225,13 @@ class Ending:
     seconds: float
     result: Result | None = None
     error: str = ""
+    batch_size: int = 1  # of all shards together
+
+    @property
+    def survives(self) -> bool:
+        """Whether it has a misfit once `alpha` is shared among all the configs."""
+        result = self.result
+        return result is not None and any(model.survives(result.alpha / self.batch_size) for model in result.models)
 
     @property
     def status_name(self) -> str:

@@ -40,11 +40,7 @@ def _automatic_requests(suite: Suite, pointwise: Mapping[str, Pointwise], is_uns
     asked = {request.name for request in suite.plots}
     for name, each in pointwise.items():
         kinds = {
-            "continuous": [
-                "density"
-                if continuous.suits_density(each.columns.get("completed", each.columns["observed"]))
-                else "ecdf"
-            ],
+            "continuous": ["density" if continuous.suits_density(each.complete) else "ecdf"],
             "count": ["rootogram"],
             "binary": ["bars", "calibration"],
             "categorical": ["bars", "calibration"],

@@ -35,8 +35,12 @@ def pit_ecdf(subject: Subject) -> Chart:
         )
         panels.append(Panel(marks, xlim=(0, 1), ylim=(-reach, reach)))
     name = "LOO-PIT" if "loo_pit" in subject.pointwise.columns else "PIT"
-    subtitle = "A calibrated model stays inside the band"
-    return subject.chart(f"{name} of {subject.name}", subtitle, name, "ECDF minus uniform", panels)
+    subtitle, note = "A calibrated model stays inside the band", ""
+    if "draw_pit" in subject.pointwise.columns:
+        name, note = "PIT", "Given one draw of the parameters, since there are many of them."
+    elif name == "PIT" and pit.std() < 0.27:
+        note = "A fit with many parameters narrows this PIT even when the model is right."
+    return subject.chart(f"{name} of {subject.name}", subtitle, name, "ECDF minus uniform", panels, note)
 
 
 def _horizontal(subject: Subject, label: str, fallback: Array) -> tuple[str, Array, dict[float, str] | None]:

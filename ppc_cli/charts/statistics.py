@@ -23,13 +23,18 @@ def discrepancy_charts(models: Sequence[ModelResult]) -> Iterator[Chart]:
     """A figure for each discrepancy, with the models overlaid."""
     together: dict[tuple[object, ...], dict[str, tuple[Role, CheckResult]]] = {}
     for position, model in enumerate(models):
-        for check in model.checks:
+        # Default checks and leads have a figure only where they find something.
+        for check in (each for each in model.checks if each.origin == "listed" or _is_flagged(each)):
             role: Role = position if len(models) > 1 else "replicated"
             together.setdefault((check.name, check.rows, check.is_realized), {})[model.name] = (role, check)
     with np.errstate(all="ignore"):
         for rivals in together.values():
             first = _first(rivals)
             yield _intervals(rivals) if first.by or len(first.rows) > _MOST_PANELS else _distributions(rivals)
+
+
+def _is_flagged(check: CheckResult) -> bool:
+    return check.replicated is not None and bool(check.count("misfit") + check.count("lead"))
 
 
 def _first(rivals: Rivals) -> CheckResult:

@@ -30,8 +30,7 @@ class Subject:
 
     @property
     def observed(self) -> Array:
-        """With a draw in the place of each censored value."""
-        return self.column("completed" if "completed" in self.pointwise.columns else "observed")
+        return self.pointwise.complete.ravel()
 
     def column(self, name: str) -> Array:
         return self.pointwise.columns[name].ravel()

@@ -1,6 +1,6 @@
 """Statistics → p-values, before they are adjusted for one another."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
@@ -10,7 +10,8 @@ import numpy as np
 from ppc_cli.checks.statistics import Statistic
 from ppc_cli.engine.store import Field
 from ppc_cli.expr import Array, Term
-from ppc_cli.result import CheckResult
+from ppc_cli.plan.suite import Check
+from ppc_cli.result import CheckResult, Clue
 from ppc_cli.stats.adjust import Extremity, extremity
 from ppc_cli.stats.pvalues import Stack, summarise
 from ppc_cli.stats.redundancy import MAX_Z, fitted_by_construction
@@ -23,8 +24,35 @@ _MOST_TRIED = 10
 @dataclass(frozen=True)
 class Comparison:
     result: CheckResult
-    extremity: Extremity
+    extremity: Extremity | None  # None where the p-value needs no replicates
     cannot_fail: bool = False
+    sides: tuple[Array, Array] | None = None  # calibrated p_ge and p_le
+
+    def only(self, rows: Array, gate: bool) -> "Comparison":
+        result, extremity, kept = self.result, self.extremity, np.flatnonzero(rows)
+        part = replace(
+            result,
+            gate=gate,
+            rows=tuple(result.rows[i] for i in kept),
+            clues=tuple(result.clues[i] for i in kept) if result.clues else (),
+            columns={name: column[rows] for name, column in result.columns.items()},
+            observed=None if result.observed is None else result.observed[rows],
+            replicated=None if result.replicated is None else result.replicated[rows],
+        )
+        extremity = extremity and replace(extremity, observed=extremity.observed[rows], own_p=extremity.own_p[rows])
+        return replace(
+            self, result=part, extremity=extremity, sides=self.sides and (self.sides[0][rows], self.sides[1][rows])
+        )
+
+
+def set_apart(comparisons: Sequence[Comparison], accepted: Collection[str]) -> list[Comparison]:
+    """Rows that the config accepts lose their gate."""
+    found = []
+    for each in comparisons:
+        is_accepted = np.array([each.result.name in accepted or name in accepted for name, _ in each.result.rows])
+        parts = ((~is_accepted, each.result.gate), (is_accepted, False))
+        found += [each.only(rows, gate) for rows, gate in parts if rows.any()] if is_accepted.any() else [each]
+    return found
 
 
 def compare(statistics: Sequence[Statistic], chains: int, workers: Workers) -> list[Comparison]:
@@ -68,8 +96,18 @@ def _comparison(statistic: Statistic, parts: list[tuple[dict[str, Array], Extrem
         columns={name: np.concatenate([columns[name] for columns, _ in parts]) for name in parts[0][0]},
         observed=observed,
         replicated=replicated,
+        origin="lead" if check.is_lead else "default" if check.default_for else "listed",
+        clues=tuple(map(Clue, check.topics)),
+        columns_used=_columns_in(check),
     )
     return Comparison(result, Extremity.join([scores for _, scores in parts]))
+
+
+def _columns_in(check: Check) -> tuple[str, ...]:
+    parts = check.statistic.walk() if isinstance(check.statistic, Term) else ()
+    return tuple(
+        dict.fromkeys([*(each.column for each in parts if each.column), *filter(None, check.by_text.split(", "))])
+    )
 
 
 def mark_redundant(

@@ -1,13 +1,15 @@
 """The data, their replicates and the fit, as blocks for expressions to read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from ppc_cli.engine.store import Draws, Field
 from ppc_cli.expr import Array, Block, Source, Term, Value, evaluate_draws
 from ppc_cli.result import Kind
+from ppc_cli.stats.pit import rank_scores
 
 # Rare events have huge Pearson residuals; unclipped, one or two rows would decide a check of structure.
 _PEARSON_LIMIT = 5
@@ -21,6 +23,16 @@ class Evidence:
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     residuals: Mapping[str, Field] = field(default_factory=dict)  # of the replicates
     fixed: Mapping[Source, Value] = field(default_factory=dict)  # fitted values, the data's residuals, ...
+    seed: int = 0
+
+    def thinned(self, stride: int) -> "Evidence":
+        """Every n-th draw."""
+
+        def thin(stored: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: each.thinned(stride) if isinstance(each, Field) else each for name, each in stored.items()}
+
+        parts = {key: thin(getattr(self, key)) for key in ("observed", "replicates", "residuals")}
+        return replace(self, draws=self.draws.thinned(stride), **parts)  # type: ignore[arg-type]
 
     def block(self, draws: range, *, replicated: bool, rng: np.random.Generator | None = None) -> Block:
         """With the replicates, or with the data, as the outcomes."""
@@ -34,6 +46,11 @@ class Evidence:
                 stored = self.replicates[name] if replicated and kind == "outcome" else self.observed[name]
             elif kind == "residuals" and replicated:
                 stored = self.residuals[name]
+            elif kind == "residuals" and Source("ties", name) in self.fixed:
+                # One way of breaking ties could decide a check, so each draw has its own.
+                below, ties = (self.fixed[Source(each, name)].data for each in ("below", "ties"))
+                uniform = np.random.default_rng([self.seed, 8, draws.start]).random((len(draws), *below.shape[1:]))
+                stored = Value(rank_scores(self.draws.count + 1)[(below + uniform * (ties + 1)).astype(int)])
             elif kind == "pearson":
                 misses = block.read(Source("outcome", name)).data - self.fixed[Source("fitted", name)].data
                 stored = Value(misses * self.fixed[Source("precision", name)].data)

@@ -1,7 +1,7 @@
 """Each observation against its own replicates: intervals, PIT, and residuals, a slab of them at a time."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import chain
 from pathlib import Path
 
@@ -47,6 +47,7 @@ class _Survey:
     observed: Array | None
     uniform: Array
     seed: list[int]
+    limits: Array | None  # of the censored values: above the first row, and up to the second
 
     def __call__(self, slab: range) -> list[dict[str, Array]]:
         scores = np.zeros((self.replicates.count if self.residuals else 0, len(slab)))
@@ -69,6 +70,10 @@ class _Survey:
         tolerance = tie_tolerance(observed, high - low, np.abs(median))
         below = _count_below(ordered, observed - tolerance)
         ties = _count_below(ordered, np.nextafter(observed + tolerance, np.inf)) - below
+        if self.limits is not None:
+            low_count, high_count = (_count_below(ordered, np.nextafter(each[part], np.inf)) for each in self.limits)
+            is_exact = np.isnan(self.limits[0, part])
+            below, ties = np.where(is_exact, below, low_count), np.where(is_exact, ties, high_count - low_count)
         found["outside"] = self._outside(ordered, part)
         # Other programs round their output to as few as six digits.
         found["is_copy"] = (ordered[:, 0] == ordered[:, -1]) & np.isclose(median, observed, rtol=1e-5, atol=0)
@@ -83,7 +88,7 @@ class _Survey:
             rng = np.random.default_rng([*self.seed, part.start])
             scores = quantile_residuals(np.column_stack([observed, replicates]), pit, rng)
             scores_out[:] = scores[:, 1:].T
-            found["residuals"] = scores[:, 0].copy()
+            found |= {"residuals": scores[:, 0].copy(), "below": below, "ties": ties}
         return found | {
             "rep_mean": mean,
             "rep_lower": lower,
@@ -123,20 +128,29 @@ def survey(
     """Also completes the evidence with the residuals in `needed`. Raises if any replicate failed."""
     fixed: dict[Source, Value] = {}
     residuals, pointwise = {}, {}
-    parameters = sum(each.size for name, each in evidence.draws.fields.items() if role_of(suite, name) == "parameter")
     for position, (name, outcome) in enumerate(suite.outcomes.items()):
         field, kind = evidence.replicates[name], evidence.kinds.get(name)
         if Source("residuals", name) in needed or (Source("misses", name) in needed and kind == "continuous"):
             residuals[name] = Field.create(folder / f"residuals-{position}", field.count, field.shape)
         variable = suite.variables.get(outcome.replicate_variable or "")
         task = _Survey(
-            replace(outcome, observed=None, replicate=Term(""), law=None, censoring=None, refeed=None),
+            replace(
+                outcome,
+                observed=None,
+                replicate=Term(""),
+                law=None,
+                censoring=None,
+                refeed=None,
+                residuals=None,
+                second_replicate=None,
+            ),
             variable is not None and variable.is_int,
             field,
             residuals.get(name),
             flat(evidence.one_data_set(name), field.shape) if kind else None,
             tie_breakers(suite, outcome) if kind else np.empty(0),
             [suite.seed, 2, position],
+            np.array([flat(each, field.shape) for each in astuple(outcome.censoring)]) if outcome.censoring else None,
         )
         pieces = list(chain(*workers.map(task, field.slabs(), f"Reading {name}", small=True)))
         refuse_failed(suite, outcome, np.any([piece.pop("failed") for piece in pieces], axis=0), evidence)
@@ -144,17 +158,15 @@ def survey(
             continue
         columns = {"observed": outcome.values, **joined(pieces, field.shape)}
         if outcome.censoring:
-            # A value that was made up for a censored one is nobody's worst row.
-            columns["tail"] = np.where(np.isnan(outcome.censoring.above) | (columns["tail"] == 0), columns["tail"], 0.5)
             columns["completed"] = evidence.one_data_set(name)
         fixed |= {
             Source(view, name): Value.of(columns[view])
             for view in ("fitted", "precision", "zero_share", "residuals")
             if view in columns
         }
-        fixed[Source("parameter_share", name)] = Value.of(
-            (parameters or _unknown_parameters(suite, evidence)) / field.size
-        )
+        if "ties" in columns and columns["ties"].any():
+            fixed |= {Source(view, name): Value.of(columns[view]) for view in ("below", "ties")}
+        fixed[Source("parameter_share", name)] = Value.of(parameter_share(suite, evidence, name))
         if kind == "continuous":
             columns["miss_rate"] = np.full(field.shape, np.nan)
         rows = outcome.observed.rows
@@ -166,6 +178,15 @@ def survey(
         )
         pointwise[name] = Pointwise(name, kind, rows, labels, columns)
     return replace(evidence, residuals=residuals, fixed=fixed), pointwise
+
+
+def parameter_share(suite: Suite, evidence: Evidence, outcome: str) -> float:
+    """The parameters for each observation. Effects that a program draws in generated quantities count too."""
+    fields, law = evidence.draws.fields, suite.outcomes[outcome].law
+    sampled = sum(each.size for name, each in fields.items() if role_of(suite, name) == "parameter")
+    drawn = [each.variable for each in (law.effects if law else ()) if role_of(suite, each.variable) == "generated"]
+    count = sampled + sum(fields[name].size for name in drawn if name in fields)
+    return (count or _unknown_parameters(suite, evidence)) / evidence.replicates[outcome].size
 
 
 def _unknown_parameters(suite: Suite, evidence: Evidence) -> int:

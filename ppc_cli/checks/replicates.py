@@ -31,21 +31,13 @@ def open_evidence(suite: Suite, draws: Draws, workers: Workers, folder: Path) ->
     }
     draws = replace(draws, fields=empty | dict(draws.fields))
     observed = {name: each.observed or draws.fields[name] for name, each in suite.outcomes.items()}
-    evidence = Evidence(draws, observed)
-    replicates, computed = {}, {}
-    for position, (name, outcome) in enumerate(suite.outcomes.items()):
+    evidence = Evidence(draws, observed, seed=suite.seed)
+    for name, outcome in suite.outcomes.items():
         with located(outcome.place):
-            first = evaluate_draws(outcome.replicate, _block(evidence, suite.seed, range(1)))[0]
+            first = evaluate_draws(outcome.replicate, _block(evidence, [suite.seed, 0], range(1)))[0]
             refuse_other_shape(name, observed[name].shape, outcome.replicate.text, first.shape)
-        if outcome.replicate_variable:
-            replicates[name] = replace(draws.fields[outcome.replicate_variable], shape=observed[name].shape)
-        else:
-            replicates[name] = Field.create(folder / f"replicate-{position}", draws.count, observed[name].shape)
-            computed[name] = (outcome.replicate, replicates[name])
-    if computed:
-        sources = [source for term, _ in computed.values() for source in term.sources()]
-        task = partial(_write_replicates, evidence, suite.seed, computed)
-        workers.map(task, blocks(draws.count, evidence.width(sources)), "Drawing replicates", small=True)
+    terms = {name: each.replicate for name, each in suite.outcomes.items()}
+    replicates = draw_replicates(terms, evidence, [suite.seed, 0], workers, folder)
     completed = {
         name: complete(outcome, replicates[name], [suite.seed, 4, position], workers, folder / f"completed-{position}")
         for position, (name, outcome) in enumerate(suite.outcomes.items())
@@ -54,21 +46,41 @@ def open_evidence(suite: Suite, draws: Draws, workers: Workers, folder: Path) ->
     return replace(evidence, replicates=replicates, observed={**observed, **completed})
 
 
+def draw_replicates(
+    terms: Mapping[str, Term], evidence: Evidence, seed: list[int], workers: Workers, folder: Path
+) -> dict[str, Field]:
+    replicates, computed = {}, {}
+    for position, (name, term) in enumerate(terms.items()):
+        shape, source = evidence.observed[name].shape, term.bare.source
+        if source and source.kind == "stan":
+            replicates[name] = replace(evidence.draws.fields[source.name], shape=shape)
+        else:
+            replicates[name] = Field.create(folder / f"replicate-{position}", evidence.draws.count, shape)
+            computed[name] = (term, replicates[name])
+    if computed:
+        sources = [source for term, _ in computed.values() for source in term.sources()]
+        task = partial(_write_replicates, evidence, seed, computed)
+        workers.map(task, blocks(evidence.draws.count, evidence.width(sources)), "Drawing replicates", small=True)
+    return replicates
+
+
 def stored(term: Term, evidence: Evidence, workers: Workers, path: Path) -> Field:
     """The draws of an expression of the fit's variables."""
     if term.source:
         return evidence.draws.fields[term.source.name]
     field = Field.create(path, evidence.draws.count, evidence.evaluate(term, 0).shape)
-    task = partial(_write_replicates, evidence, 0, {term.text: (term, field)})
+    task = partial(_write_replicates, evidence, [], {term.text: (term, field)})
     workers.map(task, blocks(field.count, evidence.width(term.sources())), small=True)
     return field
 
 
-def _block(evidence: Evidence, seed: int, draws: range) -> Block:
-    return evidence.block(draws, replicated=False, rng=np.random.default_rng([seed, 0, draws.start]))
+def _block(evidence: Evidence, seed: list[int], draws: range) -> Block:
+    return evidence.block(draws, replicated=False, rng=np.random.default_rng([*seed, draws.start]))
 
 
-def _write_replicates(evidence: Evidence, seed: int, terms: Mapping[str, tuple[Term, Field]], draws: range) -> None:
+def _write_replicates(
+    evidence: Evidence, seed: list[int], terms: Mapping[str, tuple[Term, Field]], draws: range
+) -> None:
     block = _block(evidence, seed, draws)
     for name, (term, field) in terms.items():
         values = evaluate_draws(term, block)
@@ -118,7 +130,7 @@ def _remedy(suite: Suite, outcome: Outcome) -> str:
             f"Stan cannot draw a count whose mean is above {_LARGEST_RATE:,}, and the data reach {largest:,.0f}. "
             "Counts this large are as good as continuous: model their logarithm, as with the `linear` model."
         )
-    if suite.is_library:
+    if suite.library_name:
         return (
             "The data leave some rows' means almost unbounded. Look for an extreme value of a predictor or an "
             "offset, and for levels with very few rows; or use fewer predictors."

@@ -12,7 +12,7 @@ from ppc_cli.expr import Array
 from ppc_cli.formatting import share
 from ppc_cli.plan.suite import Suite
 from ppc_cli.result import CheckResult, Kind
-from ppc_cli.stats.adjust import adjust_by_gate
+from ppc_cli.stats.adjust import Member, adjust_by_gate, adjust_family
 from ppc_cli.stats.calibration import Calibrated, combine
 
 _BETTER: dict[Kind, tuple[str, ...]] = {
@@ -24,59 +24,81 @@ _BETTER: dict[Kind, tuple[str, ...]] = {
 
 
 def judge(
-    suite: Suite, comparisons: Sequence[Comparison], calibrated: Sequence[Calibrated] | None = None
+    suite: Suite, comparisons: Sequence[Comparison], refits: Sequence[Calibrated | None] | None = None
 ) -> tuple[CheckResult, ...]:
-    judged = [i for i, each in enumerate(comparisons) if each.result.against is None]
-    gates = [comparisons[i].result.gate for i in judged]
-    adjusted = dict(zip(judged, adjust_by_gate([comparisons[i].extremity for i in judged], gates)))
-    own = {i: comparisons[i].extremity.own_p for i in judged}
-    if calibrated is not None:
-        for i, among_refits in zip(judged, adjust_by_gate([calibrated[i].extremity for i in judged], gates)):
-            adjusted[i] = combine(among_refits, adjusted[i])
-            own[i] = np.fmin(own[i], calibrated[i].extremity.own_p)
+    members = {i: _member(suite, each) for i, each in enumerate(comparisons) if each.result.against is None}
+    leads = [i for i in members if comparisons[i].result.origin == "lead"]
+    judged = [i for i in members if i not in leads]
+    gating = [i for i in judged if comparisons[i].result.gate]
+    # Gating checks are adjusted among themselves, so no other check can change the exit status.
+    adjusted: dict[int, Array] = {}
+    for family in (leads, judged, gating):
+        adjusted |= zip(family, adjust_family([members[i] for i in family]))
+    own = {i: member.own_p for i, member in members.items()}
+    refitted = {i: each for i, each in enumerate(refits or ()) if each and i in judged}
+    among_refits = adjust_by_gate([each.extremity for each in refitted.values()], [i in gating for i in refitted])
+    for (i, calibrated), among in zip(refitted.items(), among_refits):
+        adjusted[i], own[i] = combine(among, adjusted[i]), np.fmin(own[i], calibrated.extremity.own_p)
 
     results = []
     for i, each in enumerate(comparisons):
         columns = dict(each.result.columns)
         blank = np.full(len(each.result.rows), np.nan)
         columns["p_adjusted"] = adjusted.get(i, blank)
-        columns["p_calibrated"] = calibrated[i].p_value if calibrated and i in own else blank
-        if calibrated is not None:
-            columns["mcse_calibrated"] = calibrated[i].mcse if i in own else blank
-        columns["verdict"] = _verdicts(columns, own.get(i), suite.alpha)
+        if i in refitted:
+            columns |= {"p_calibrated": refitted[i].p_value, "mcse_calibrated": refitted[i].mcse}
+        elif not suite.is_calibrated or "p_calibrated" not in columns:
+            columns["p_calibrated"] = blank
+            columns.pop("mcse_calibrated", None)
+        columns["verdict"] = _verdicts(columns, own.get(i), suite.alpha, is_lead=i in leads)
         results.append(replace(each.result, columns=columns, gate=each.result.gate and suite.gate))
     return tuple(results)
 
 
-def _verdicts(columns: dict[str, Array], own_p: Array | None, alpha: float) -> Array:
+def _member(suite: Suite, comparison: Comparison) -> Member:
+    """With each row's own p-value, on the side or sides that count."""
+    columns, tail, extremity = comparison.result.columns, comparison.result.tail, comparison.extremity
+    if extremity and comparison.sides is None:
+        return Member(extremity.own_p, extremity, is_ranked=True)
+    if comparison.sides is None:
+        upper = columns["p_calibrated" if suite.is_calibrated else "p_value"]
+        lower = 1 - upper
+    else:
+        upper, lower = comparison.sides
+    own = {"upper": upper, "lower": lower, "both": np.minimum(2 * np.minimum(upper, lower), 1)}[tail]
+    return Member(own, extremity, is_ranked=False)
+
+
+def _verdicts(columns: dict[str, Array], own_p: Array | None, alpha: float, *, is_lead: bool) -> Array:
     undefined = np.isnan(columns["p_value"])
     if own_p is None:
         return np.where(undefined, "undefined", "info")
-    return np.select(
-        [undefined, columns["p_adjusted"] <= alpha, own_p <= alpha], ["undefined", "misfit", "suspect"], "ok"
-    )
+    flagged = ("lead", "ok") if is_lead else ("misfit", "suspect")
+    return np.select([undefined, columns["p_adjusted"] <= alpha, own_p <= alpha], ["undefined", *flagged], "ok")
 
 
 def caveats(suite: Suite, comparisons: Sequence[Comparison], kinds: Sequence[Kind], draws: int) -> Iterator[str]:
-    results = [each.result for each in comparisons]
-    if redundant := [f"`{each.result.name}`" for each in comparisons if each.cannot_fail]:
-        fitted = {each.result.measure for each in comparisons if each.cannot_fail}
-        better = [each for each in _BETTER[(*kinds, "continuous")[0]] if each not in fitted] or ["uniformity"]
+    ranked = [each for each in comparisons if each.extremity and each.result.origin != "lead"]
+    results = [each.result for each in ranked]
+    if redundant := [each.result for each in ranked if each.cannot_fail and each.result.origin == "listed"]:
+        fitted = {each.measure for each in redundant}
+        better = [each for each in _BETTER[(*kinds, "continuous")[0]] if each not in fitted] or ["default_checks"]
         yield (
-            f"{listing(redundant)} cannot fail: the model fits {'it' if len(redundant) == 1 else 'them'} by "
-            f"construction, so p is near 0.5 whatever the data. Try instead: {listing(better)}."
+            f"{listing(f'`{each.name}`' for each in redundant)} cannot fail: the model fits "
+            f"{'it' if len(redundant) == 1 else 'them'} by construction, so p is near 0.5 whatever the data. "
+            f"Try instead: {listing(better)}."
         )
     for result in results:
         columns = result.columns
         usable = ~np.isnan(columns["p_value"])
         if (worst := columns["undefined"][usable].max(initial=0) / draws) > 0.1:
-            amount = "up to " * (len(usable) > 1) + share(worst)
+            amount = f"up to {share(worst)}" if len(usable) > 1 else share(worst)
             yield f"`{result.name}` is undefined in {amount} of the draws, which were left out."
         if usable.any() and ((columns["p_ge"] == 1) & (columns["p_le"] == 1))[usable].all():
             yield f"`{result.name}` is the same for the data and every replicate, so it tests nothing."
     slow = [f"`{each.name}`" for each in results if np.fmin.reduce(each.columns["ess"]) < min(LOW_ESS, draws / 2)]
     if slow:
-        yield f"{listing(slow)}: under {LOW_ESS} effective draws, so false alarms are likelier. Raise `sampler.draws`."
+        yield f"{listing(slow)}: under {LOW_ESS} effective draws, so the p-values are rough. Raise `sampler.draws`."
     gating = sum(result.gate for result in results)
     if gating and max(gating, 2) / (draws + 1) > suite.alpha:
         yield f"{draws:,} draws are too few for {gating} checks to reach alpha. Raise `sampler.draws`."

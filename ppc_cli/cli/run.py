@@ -44,6 +44,12 @@ def _shard(_: Any, __: Any, text: str | None) -> tuple[int, int] | None:
 @click.option("--no-plots", is_flag=True, help="Draw no figures.")
 @click.option("--no-cache", is_flag=True, help="Fit again. Builds stay cached.")
 @click.option("--exit-zero", is_flag=True, help="Exit with 0 on a misfit.")
+@click.option(
+    "--gate",
+    type=click.Choice(["model", "batch"]),
+    default="model",
+    help="With `batch`, exit with 1 only on a misfit that survives a correction over all the configs.",
+)
 @click.option("--shard", metavar="I/N", callback=_shard, help="Run the I-th of N equal parts of the configs.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run fits on this Dask scheduler.")
 def command(
@@ -56,6 +62,7 @@ def command(
     no_plots: bool,
     no_cache: bool,
     exit_zero: bool,
+    gate: str,
     shard: tuple[int, int] | None,
     scheduler: str | None,
 ) -> None:
@@ -89,7 +96,15 @@ def command(
     with open_pool(jobs, None if no_plots else load_figures) as pool:
         cluster = Cluster(scheduler) if scheduler else None
         width = _CONFIGS_ON_A_CLUSTER if cluster else pool.jobs + 1
-        batch = Batch(Planner(data, settings), Options(not no_plots, no_cache), output, pool, cluster, width)
+        batch = Batch(
+            Planner(data, settings),
+            Options(not no_plots, no_cache),
+            output,
+            pool,
+            cluster,
+            width,
+            len(discover(configs)) if shard else len(entries),
+        )
         for ending in batch.run(entries):
             _announce(ending, form, is_alone=len(entries) == 1)
             endings.append(ending)
@@ -102,7 +117,8 @@ def command(
             f"Report: {output / endings[0].config / 'report.html' if len(endings) == 1 else output / 'index.html'}"
         )
     status = max((ending.status for ending in endings), default=0)
-    raise SystemExit(0 if exit_zero and status == 1 else status)
+    is_excused = exit_zero or (gate == "batch" and not any(each.survives for each in endings))
+    raise SystemExit(0 if is_excused and status == 1 else status)
 
 
 def _announce(ending: "Ending", form: str, is_alone: bool) -> None:

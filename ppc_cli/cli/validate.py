@@ -65,14 +65,17 @@ def _describe(job: "Job") -> Iterator[str]:
             yield from (f"    {line}" for line in _structure(each))
         if model.refusal:
             yield f"  The likelihood was not read. {model.refusal}"
-        kinds = {(name, each.kind()) for name, each in model.suite.outcomes.items() if each.observed}
-        checks = [check for check in model.suite.checks if check.default_for in (None, *kinds)]
-        label = (
-            "Default checks, if the replicates are like the data"
-            if any(check.default_for for check in checks)
-            else "Checks"
-        )
-        yield f"  {label}: {listing((check.name for check in checks), 30) or 'none'}"
+        for name, inspection in model.suite.inspections.items():
+            kind = "each draw's residuals" if model.suite.outcomes[name].residuals else "the replicates alone"
+            yield f"  Default checks of {name}, from {kind}"
+            for label, columns in (
+                ("Against", (*inspection.predictors, *inspection.groups)),
+                ("Leads from", inspection.unused),
+            ):
+                if columns:
+                    yield f"    {label}: {listing((each.label for each in columns), 30)}"
+        if listed := [check.name for check in model.suite.checks if not check.default_for]:
+            yield f"  Checks: {listing(listed, 30)}"
         yield from (f"  Note: {note}" for note in model.notes)
     yield from (f"  Note: {note}" for note in job.notes)
     yield f"{job.name} is valid."

@@ -187,9 +187,10 @@ class ConfigFile(_ModelKeys):
         f"The checks. By default, a set that suits the outcome; the entry `{DEFAULT_CHECKS}` stands for that set."
     )
     plots: tuple[Annotated[Plot, _short_for("kind", Plot)], ...] = _key("Figures beyond the automatic ones.", ())
+    accept: OneOrMore = _key("Checks whose misfits are reported but do not fail the run, by name.", ())
     alpha: float = _key("The level of one model's verdict.", 0.05, gt=0, lt=1)
     calibrate: Annotated[Calibrate | None, BeforeValidator(_switch, bool | Calibrate)] = _key(
-        "`true`, or a mapping: calibrated p-values."
+        "`true` or a mapping: calibrate by refits. `false`: judge by the plain p-values."
     )
 
 

@@ -48,7 +48,7 @@ class Generator:
         self,
         source: Draws,
         key: str,
-        runs: Sequence[Sequence[int]],
+        runs: Sequence[range],
         workers: Workers,
         *,
         again: bool = False,
@@ -71,13 +71,15 @@ class Generator:
                 json.dumps({"shapes": reports[0]["shapes"], "messages": list(messages)[:3]})
             )
 
-        own_key = cache.digest(self.build.key, data_file(self.data).encode(), self.digits, self.seed, key, runs)
+        own_key = cache.digest(
+            self.build.key, data_file(self.data).encode(), self.digits, self.seed, key, source.count, runs
+        )
         with cache.entry("fits", own_key, make, again=again) as folder:
             facts = json.loads((folder / "fit.json").read_bytes())
             messages = tuple(with_statements(self.build.program.text, each) for each in facts["messages"])
             yield Draws.open(folder, facts["shapes"], len(runs), len(runs[0]), messages=messages)
 
-    def _run(self, chains: Chains, source: Draws, numbered: tuple[int, Sequence[int]]) -> dict[str, Any]:
+    def _run(self, chains: Chains, source: Draws, numbered: tuple[int, range]) -> dict[str, Any]:
         number, draws = numbered
         fields = {
             name: field
@@ -95,7 +97,7 @@ class Generator:
             for block in blocks(len(draws), len(names)):
                 own = draws[block.start : block.stop]
                 columns = [
-                    _unrounded(name, self.parameters.get(name), field.some(own)).reshape(len(own), -1, order="F")
+                    _unrounded(name, self.parameters.get(name), field.draws(own)).reshape(len(own), -1, order="F")
                     for name, field in fields.items()
                 ]
                 np.savetxt(file, np.hstack([np.zeros((len(own), 1)), *columns]), fmt="%.17g", delimiter=",")

@@ -6,7 +6,7 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -96,9 +96,9 @@ class Field:
         count = min(most, self.count)
         return [int((i + 0.5) * self.count / count) for i in range(count)]
 
-    def some(self, draws: Sequence[int]) -> Array:
-        """As `draws`, for any of them."""
-        return self.draws(draws) if isinstance(draws, range) else np.array([self.draw(each) for each in draws])
+    def thinned(self, stride: int) -> "Field":
+        """Every n-th draw of each file: a longer row, of which only the start is read."""
+        return replace(self, rows_each=self.rows_each // stride, width=self.width * stride)
 
     def draw(self, draw: int) -> Array:
         return self.draws(range(draw, draw + 1))[0]
@@ -149,6 +149,10 @@ class Draws:
     count: int
     messages: tuple[str, ...] = ()  # what Stan complained of after warm-up
     tuning: Mapping[str, Any] = field(default_factory=dict)  # the first chain's step size and metric
+
+    def thinned(self, stride: int) -> "Draws":
+        fields = {name: each.thinned(stride) for name, each in self.fields.items()}
+        return replace(self, fields=fields, count=self.count // stride)
 
     @classmethod
     def open(cls, folder: Path, shapes: Mapping[str, Sequence[int]], chains: int, each: int, **more: Any) -> "Draws":

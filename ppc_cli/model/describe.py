@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from ppc_cli import progress
+from ppc_cli.engine.stanc import canonical
 from ppc_cli.errors import InputError
-from ppc_cli.model.description import Description, Law, find_roles, replicate_name, replicated
+from ppc_cli.model.description import Description, Law, Role, find_roles, replicate_name, replicated
 from ppc_cli.model.program import Program
 from ppc_cli.model.reading import structure
 from ppc_cli.model.reading.facts import Facts, Unreadable
@@ -18,7 +19,7 @@ from ppc_cli.model.reading.regions import Region
 from ppc_cli.model.reading.terms import Score
 from ppc_cli.model.stan.printer import show
 from ppc_cli.model.stan.syntax import name
-from ppc_cli.model.writing.quantities import add_quantities, without_additions
+from ppc_cli.model.writing.quantities import Additions, add_quantities, without_additions
 
 # The same functions, undone, in ppc's own language.
 _UNDO = {"log": "exp(y)", "log2": "2 ^ y", "log10": "10 ^ y", "log1p": "exp(y) - 1", "logit": "inv_logit(y)"}
@@ -27,20 +28,35 @@ _UNDO = {"log": "exp(y)", "log2": "2 ^ y", "log10": "10 ^ y", "log1p": "exp(y) -
 def derive(program: Program, data: Mapping[str, Any], named: Collection[str], drawn: Collection[str]) -> Description:
     """With replicates and `log_lik` added. `drawn` are the variables of an existing fit."""
     likelihood, stores, observed = _read(program, data, named)
-    added = add_quantities(likelihood, stores, observed, is_switched=False)
+    plain, added = (add_quantities(likelihood, stores, observed, mode) for mode in ("plain", "detailed"))
+    described = _describe(program, likelihood, observed, drawn)
     try:
         program = program.rewritten(added.source)
     except InputError as error:
         raise Unreadable(
             f"the replicates that ppc wrote for it are not valid Stan. Please report this.\n{error}"
         ) from None
-    described = _describe(program, likelihood, observed, drawn)
+    roles: dict[str, Role] = dict.fromkeys(added.replicates, "replicate")
     return replace(
         described,
-        roles={**described.roles, **dict.fromkeys(added.replicates, "replicate")},
-        laws={key: replace(law, variables=added.replicates) for key, law in described.laws.items()},
+        program=program,
+        source=plain.source,
+        switch=added.switch,
+        roles={**described.roles, **roles, **({added.log_lik: "log_lik"} if added.log_lik else {})},
+        laws={
+            key: replace(_with_details(law, added), variables=added.replicates) for key, law in described.laws.items()
+        },
         has_added_log_lik=added.log_lik is not None,
     )
+
+
+def _with_details(law: Law, added: Additions) -> Law:
+    assert law.observations
+    stores = set(law.observations.store.tolist())
+    pits, zero_chances = (
+        each if all(each[store] for store in stores) else () for each in (added.pits, added.zero_chances)
+    )
+    return replace(law, pits=pits, zero_chances=zero_chances)
 
 
 def as_printed(
@@ -53,7 +69,7 @@ def as_printed(
         again = derive(program.rewritten(original), data, named, drawn)
     except InputError:
         return None
-    return again if again.program and again.program.text == program.text else None
+    return again if canonical(again.source or "", program.name) == program.text else None
 
 
 def describe_own(
@@ -67,7 +83,7 @@ def describe_own(
     except Exception as error:  # such a program can be checked without being read, so nothing here may stop it
         progress.say(f"Could not read {program.name}: {error!r}", progress.VERBOSE)
         refusal = f"ppc could not follow {program.name}."
-    return Description(program, find_roles(program, drawn), refusal=refusal)
+    return Description(program, find_roles(program, drawn), source=program.tree.source, refusal=refusal)
 
 
 def _describe_own(
@@ -84,10 +100,8 @@ def _describe_own(
         if each.name in own and not each.is_censored and not _plainly_follows(likelihood, each, own[each.name])
         if all(stores[store].like for store in set(each.store.tolist()))
     ]
-    # An existing fit with its replicates needs no build, and is spared one.
-    if drawn or not doubtful:
-        return replace(described, laws=laws)
-    added = add_quantities(likelihood, stores, observed, is_switched=True)
+    added = add_quantities(likelihood, stores, observed, "twins")
+    laws = {key: _with_details(law, added) for key, law in laws.items()}
     laws |= {key: replace(laws[key], twins=added.replicates) for key in doubtful}
     return replace(described, program=program.rewritten(added.source), laws=laws, switch=added.switch)
 
@@ -110,6 +124,7 @@ def _describe(program: Program, likelihood: Likelihood, observed: Observed, draw
     effects = [effect for law in laws.values() for effect in law.effects]
     return Description(
         program=program,
+        source=program.tree.source,
         roles=find_roles(program, drawn),
         laws=laws,
         priors=tuple(structure.priors(likelihood)),
@@ -136,6 +151,7 @@ def _law(likelihood: Likelihood, outcome: Observations) -> Law:
         words=structure.in_words(sites),
         predictors=tuple(structure.predictors(likelihood, sites)),
         effects=tuple(structure.effects(likelihood, sites)),
+        offsets=dict(structure.offsets(likelihood, sites)),
         is_ordinal=any(each.distribution.is_ordinal for each in scores),
         scale=show(changed[0].variate.swap({changed[0].path: name("y")})) if changed else "",
         observations=outcome,

@@ -26,6 +26,14 @@ class Law:
     observations: Observations | None = None  # None where they are simply the input of the outcome's name
     variables: tuple[str, ...] = ()  # that hold the replicates, one for each store
     twins: tuple[str, ...] = ()  # likewise, draws to hold the program's own replicates against
+    pits: tuple[str, ...] = ()  # likewise, each value's place in its distribution, given the draw
+    zero_chances: tuple[str, ...] = ()
+    formula: str | None = None  # a draw from it in ppc's own language, where Stan does not give those
+    extra_zeros: str | None = None  # the variable with the chance of a 0 in place of that draw
+    is_joint: bool = False  # whether a replicate takes more than a draw of each row from that
+    offsets: Mapping[str, bool] = field(
+        default_factory=dict
+    )  # an input with no coefficient → whether it is a logarithm
     made_from: tuple[str, ...] = ()  # the inputs behind an outcome of `transformed data`
     undo: str | None = None  # that input, as an expression of `y`, the outcome
     is_row_by_row: bool = False  # whether row i comes from row i of those inputs
@@ -43,11 +51,12 @@ class Description:
     priors: tuple[Prior, ...] = ()
     coordinates: frozenset[str] = frozenset()  # variables that only the sampler cares about
     has_added_log_lik: bool = False  # if so, `Observations.unit` gives each one's entry
-    switch: str | None = None  # the input that turns the twins on
+    switch: str | None = None  # the input that turns twins and residuals on
+    source: str | None = None  # the program for a person to read, which has neither
     by_hand: Mapping[str, str] = field(default_factory=dict)  # a variable → the line that must sum to 1
     refusal: str = ""  # why the likelihood was not read
     notes: tuple[str, ...] = ()
-    is_library: bool = False
+    library_name: str = ""
 
     def replicate_of(self, name: str) -> str | None:
         """The variable that is named after these data."""

@@ -12,19 +12,21 @@ from ppc_cli.model.program import OUTPUT_BLOCKS, Program, documentation, read_tr
 from ppc_cli.model.reading.structure import Effect, Prior
 from ppc_cli.model.stan.syntax import Add, split_suffix, statements
 
+# Each outcome's distribution, as a draw in ppc's language. ETA stands for the linear predictor.
 _LIKELIHOODS = {
-    "linear": {"y": "normal"},
-    "linear_known_sigma": {"y": "normal"},
-    "fixed_effects": {"y": "normal"},
-    "varying_slopes": {"y": "normal"},
-    "student_t": {"y": "student_t"},
-    "logistic": {"y": "bernoulli"},
-    "binomial": {"y": "binomial"},
-    "poisson": {"y": "poisson"},
-    "negative_binomial": {"y": "neg_binomial_2"},
-    "zero_inflated_poisson": {"y": "poisson, with extra zeros"},
-    "zero_inflated_negative_binomial": {"y": "neg_binomial_2, with extra zeros"},
-    "bivariate_probit": {"y1": "bernoulli, correlated with y2", "y2": "bernoulli, correlated with y1"},
+    "linear": "normal_rng(ETA, sigma)",
+    "linear_known_sigma": "normal_rng(ETA, sigma)",
+    "fixed_effects": "normal_rng(ETA, sigma)",
+    "varying_slopes": "normal_rng(ETA + slope_effect[group] * slope_on, sigma)",
+    "student_t": "student_t_rng(nu, ETA, sigma)",
+    "logistic": "bernoulli_rng(inv_logit(ETA))",
+    "binomial": "binomial_rng(trials, inv_logit(ETA))",
+    "poisson": "poisson_rng(exp(log_exposure + ETA))",
+    "negative_binomial": "neg_binomial_2_rng(exp(log_exposure + ETA), phi)",
+    "zero_inflated_poisson": "poisson_rng(exp(log_exposure + ETA))",
+    "zero_inflated_negative_binomial": "neg_binomial_2_rng(exp(log_exposure + ETA), phi)",
+    # On its own. The two outcomes' errors are correlated.
+    "bivariate_probit": "bernoulli_rng(Phi(ETA))",
 }
 
 
@@ -59,13 +61,28 @@ def describe_library(program: Program, data: Mapping[str, Any], drawn: Collectio
     )
     predictors = tuple(each for each in ("X", "slope_on", "log_exposure") if each in data)
     roles = find_roles(program, drawn)
-    laws = {
-        outcome: Law(words, predictors, effects)
-        for outcome, words in _LIKELIHOODS[program.name.removesuffix(".stan")].items()
-    }
+    title = program.name.removesuffix(".stan")
+    laws = {}
+    for suffix in ("1", "2") if "y1" in data else ("",):
+        terms = [
+            f"intercept{suffix}",
+            *([f"dot(X, beta{suffix})"] if data["K"] else []),
+            *(["group_effect[group]"] if has_groups else []),
+        ]
+        formula = _LIKELIHOODS[title].replace("ETA", " + ".join(terms))
+        extra_zeros = "zero_prob" if "zero_prob" in roles else None
+        laws[f"y{suffix}"] = Law(
+            words=formula.replace("_rng", "") + (", or 0 with the chance zero_prob" if extra_zeros else ""),
+            predictors=predictors,
+            effects=effects,
+            formula=formula,
+            extra_zeros=extra_zeros,
+            offsets={"log_exposure": True} if "log_exposure" in data else {},
+            is_joint=bool(suffix or data.get("new_groups")),
+        )
     coordinates = frozenset(each for each in roles if each.endswith("_raw"))
     priors = tuple(_priors(program))
-    return Description(program, roles, laws, priors, coordinates, is_library=True)
+    return Description(program, roles, laws, priors, coordinates, source=program.tree.source, library_name=title)
 
 
 def _priors(program: Program) -> Iterator[Prior]:

@@ -1,11 +1,12 @@
 """A model's config, with its data bound → the suite of checks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from ppc_cli.config import DEFAULT_CHECKS, Config, Model
+from ppc_cli.config import DEFAULT_CHECKS, Config, Model, Plot
 from ppc_cli.data.binding import Input, column_names
 from ppc_cli.data.names import DataNames
 from ppc_cli.errors import InputError, suggestion
@@ -13,13 +14,15 @@ from ppc_cli.expr import Array, Node, Source, Term, describe_shape, parse
 from ppc_cli.model.description import Description
 from ppc_cli.model.program import OUTPUT_BLOCKS, Program
 from ppc_cli.plan.cut import Cut
-from ppc_cli.plan.defaults import default_checks
+from ppc_cli.plan.defaults import RESIDUAL_CHECKS, default_checks
 from ppc_cli.plan.derived import added_log_lik, derived_outcome, gathered, stated_censoring
 from ppc_cli.plan.discrepancies import compile_checks, refuse_too_many
+from ppc_cli.plan.inspection import inspect, lags_itself
 from ppc_cli.plan.names import FitNames
 from ppc_cli.plan.outcomes import distinct_outcomes, input_named, listed_outcome
 from ppc_cli.plan.rehearsal import rehearse
 from ppc_cli.plan.replicates import Wish
+from ppc_cli.plan.residuals import residual_source, second_replicate
 from ppc_cli.plan.row_order import refuse_other_order
 from ppc_cli.plan.suite import Censoring, Check, Outcome, Suite, Variable
 
@@ -38,16 +41,29 @@ def plan_suite(
     found = [(_outcome(key, wish, description, data, inputs, variables), wish) for key, wish in wishes.items()]
     outcomes = distinct_outcomes({each.name: each for each, _ in found})
     observed = FitNames(data, inputs, variables, outcomes, "observed", Cut.of(outcomes, program, data.table))
-    with_replicates = {each.name: _completed(outcomes[each.name], wish, observed) for each, wish in found}
+    with_replicates = {
+        each.name: _completed(outcomes[each.name], wish, config.file.plots, observed) for each, wish in found
+    }
     names = FitNames(data, inputs, variables, with_replicates, "tested", observed.cut)
-    checks = _checks(config, model, names)
+    entries = config.file.discrepancies
+    listed = [] if entries is None else compile_checks(entries, names, config.folder, model.gate)
+    gates = [True] if entries is None else [each.gate for each in entries if each.stat == DEFAULT_CHECKS]
+    inspections = {name: inspect(each, names) for name, each in with_replicates.items() if gates and each.observed}
+    defaults = [
+        replace(check, gate=any(gates) and not check.is_lead)
+        for name, each in with_replicates.items()
+        for check in (default_checks(each, inspections.get(name), names) if gates else ())
+        if not any(check.name == other.name for other in listed)
+    ]
+    with config.places.at("accept"):
+        _refuse_unknown(config.file.accept, [each.name for each in (*defaults, *listed)])
     observed.spread = None
     quantities = tuple(_quantity(name, text, observed) for name, text in model.quantities.items())
     labels = _coefficient_labels(program, inputs) if program else {}
     is_added = description.has_added_log_lik and all(each.refeed for each in outcomes.values())
     suite = Suite(
         outcomes=with_replicates,
-        checks=tuple(checks),
+        checks=(*defaults, *listed),
         quantities=quantities,
         plots=(),
         variables=variables,
@@ -63,7 +79,13 @@ def plan_suite(
         is_log_lik_pointwise=is_added,
         twins=dict(_twins(outcomes)),
         by_hand=description.by_hand,
-        is_library=description.is_library,
+        library_name=description.library_name,
+        inspections=inspections,
+        gates_defaults=any(gates),
+        listed_names=frozenset(each.name for each in listed),
+        accepted=config.file.accept,
+        is_calibrated=bool(config.file.calibrate) or "calibrate" not in config.file.model_fields_set,
+        has_refits=bool(config.file.calibrate),
     )
     return suite, names
 
@@ -88,14 +110,22 @@ def _outcome(
     return replace(outcome, law=law, censoring=stated_censoring(law, outcome))
 
 
-def _completed(outcome: Outcome, wish: Wish, names: FitNames) -> Outcome:
+def _completed(outcome: Outcome, wish: Wish, plots: Sequence[Plot], names: FitNames) -> Outcome:
     if wish.censored:
         with names.places.at("outcomes", outcome.name, "censored"):
-            outcome = replace(outcome, censoring=_censoring(outcome, wish.censored, names))
-    return _with_replicate(outcome, wish.replicate, names) if wish.replicate else outcome
+            outcome = _censored(outcome, wish.censored, names)
+    for plot in plots:
+        # A figure that names the events says which times are censored.
+        is_its_own = plot.outcome in (outcome.name, outcome.input, *outcome.aliases) or len(names.outcomes) == 1
+        if plot.event and is_its_own and not outcome.censoring:
+            with suppress(InputError):
+                outcome = _censored(outcome, parse(f"({plot.event}) == 0"), names)
+    outcome = _with_replicate(outcome, wish.replicate, names) if wish.replicate else outcome
+    outcome = replace(outcome, is_lagged=lags_itself(outcome, names), residuals=residual_source(outcome, names))
+    return replace(outcome, second_replicate=second_replicate(outcome, names))
 
 
-def _censoring(outcome: Outcome, node: Node, names: FitNames) -> Censoring | None:
+def _censored(outcome: Outcome, node: Node, names: FitNames) -> Outcome:
     if outcome.observed is None or outcome.censoring:
         raise InputError(f"`{outcome.name}` is no data, or its program states the censoring already. Remove this key.")
     term = names.in_mode("constant").compile(node)
@@ -109,7 +139,9 @@ def _censoring(outcome: Outcome, node: Node, names: FitNames) -> Censoring | Non
             f"`{node.text}` must be true or false for each value of `{outcome.name}`, as `status == 1` is."
         )
     above = np.where(flags, np.nextafter(outcome.values, -np.inf), np.nan)
-    return Censoring(above, np.where(flags, np.inf, np.nan)) if flags.any() else None
+    columns = frozenset(part.column or "" for part in term.walk())
+    censoring = Censoring(above, np.where(flags, np.inf, np.nan)) if flags.any() else None
+    return replace(outcome, censoring=censoring, censoring_columns=columns)
 
 
 def _own_log_lik(variables: Mapping[str, Variable]) -> Term | None:
@@ -123,14 +155,11 @@ def _twins(outcomes: Mapping[str, Outcome]) -> Iterator[tuple[str, tuple[Term, A
             yield name, (gathered(law.twins, seen), np.arange(len(seen.entry)) if outcome.refeed else seen.entry)
 
 
-def _checks(config: Config, model: Model, names: FitNames) -> list[Check]:
-    """The defaults come first, but for those whose names the config uses itself."""
-    if (entries := config.file.discrepancies) is None:
-        return list(default_checks(names))
-    listed = compile_checks(entries, names, config.folder, model.gate)
-    gates, taken = [each.gate for each in entries if each.stat == DEFAULT_CHECKS], {each.name for each in listed}
-    defaults = default_checks(names) if gates else ()
-    return [replace(each, gate=any(gates)) for each in defaults if each.name not in taken] + listed
+def _refuse_unknown(accepted: Sequence[str], names: Sequence[str]) -> None:
+    known = [*names, *RESIDUAL_CHECKS]
+    for each in accepted:
+        if not any(each == name or each.startswith((f"{name}[", f"{name}(")) for name in known):
+            raise InputError(f"there is no check `{each}`. {suggestion(each, known, 'checks')}")
 
 
 def _with_replicate(outcome: Outcome, node: Node, names: FitNames) -> Outcome:

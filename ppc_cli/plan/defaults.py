@@ -1,113 +1,113 @@
-"""The checks that run when a config lists none. They test what a model does not fit by construction."""
+"""The default checks where there are no residuals of each draw, as with draws alone.
 
-import math
+They compare residuals from the posterior predictive distribution. A fit pulls those of the data towards zero and not
+those of the replicates, by more the more parameters it has, so only too much structure is a sign of misfit.
+"""
+
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ppc_cli.data.binding import column_names
 from ppc_cli.expr import Term, Value, parse
-from ppc_cli.expr.functions.levels import Levels
-from ppc_cli.plan.discrepancies import natural_tail
+from ppc_cli.expr.registry import Tail
+from ppc_cli.plan.inspection import is_grouping
 from ppc_cli.plan.names import FitNames
-from ppc_cli.plan.outcomes import aliases_of
-from ppc_cli.plan.suite import Check, Outcome
-from ppc_cli.result import Kind
+from ppc_cli.plan.suite import Check, Column, Inspection, Outcome
+from ppc_cli.result import Cause, Kind, Topic
 
-DEFAULTS: dict[Kind, dict[str, str]] = {
+# The names of the checks of each draw's residuals, which take the place of these.
+RESIDUAL_CHECKS = (
+    *("level", "dispersion", "skew", "tails", "zeros", "curve", "interaction", "offset", "unequal_variance"),
+    *("varying_slopes", "odd_group", "group_confounding", "autocorrelation"),
+)
+_DISPERSION: tuple[str, Tail, Cause] = ("overdispersion(y)", "upper", "overdispersion")
+_BY_KIND: dict[Kind, dict[str, tuple[str, Tail, Cause]]] = {
     "continuous": {
-        "min": "min(y)",
-        "max": "max(y)",
-        "spread": "iqr(y)",
-        "skew": "skewness(residuals(y))",
-        "tails": "kurtosis(residuals(y))",
-        "uniformity": "uniformity(y)",
+        "min": ("min(y)", "lower", "tails"),
+        "max": ("max(y)", "upper", "tails"),
+        "skew": ("mean(residuals(y) ^ 3)", "both", "skew"),
+        "tails": ("mean(residuals(y) ^ 4)", "upper", "tails"),
     },
     "count": {
-        "zeros": "zeros(y)",
-        "zero_inflation": "zero_inflation(y)",
-        "dispersion": "overdispersion(y)",
-        "spread": "sd(y)",
-        "max": "max(y)",
-        "uniformity": "uniformity(y)",
+        "zeros": ("zero_inflation(y)", "upper", "zeros"),
+        "dispersion": _DISPERSION,
+        "max": ("max(y)", "upper", "overdispersion"),
     },
-    "binary": {"dispersion": "overdispersion(y)"},
-    "categorical": {"dispersion": "overdispersion(y)", "uniformity": "uniformity(y)"},
+    "binary": {"dispersion": _DISPERSION},
+    "categorical": {"dispersion": _DISPERSION},
 }
-_MOST_PREDICTORS = 20
+_MOST_COLUMNS = 20
 _MOST_CATEGORIES = 50
+Statistics = dict[str, tuple[str, tuple[Column, ...]]]  # an element's name → its text, and the columns a, b, ... in it
 
 
-def default_checks(names: FitNames) -> Iterator[Check]:
-    for outcome in names.outcomes.values():
-        if outcome.observed is None:
-            yield Check(outcome.name, outcome.name, outcome.place, names.outcome(outcome))
-            continue
-        predictors = dict(_predictors(outcome, names))
-        for kind in outcome.possible_kinds():
-            for name, text in DEFAULTS[kind].items():
-                yield _check(name, {"": text}, outcome, kind, {}, names)
-            if kind == "categorical":
-                levels = range(1, min(int(outcome.values.max()), _MOST_CATEGORIES) + 1)
-                shares = {outcome.observed.spell(level): f"mean(y == {level})" for level in levels}
-                yield _check("share", shares, outcome, kind, {}, names)
-            if curves := _curves(outcome, predictors, names):
-                terms = {f"x{j}": term for j, term in enumerate(predictors.values())}
-                yield _check("curvature", curves, outcome, kind, terms, names)
+def default_checks(outcome: Outcome, inspection: Inspection | None, names: FitNames) -> Iterator[Check]:
+    if outcome.observed is None or inspection is None:
+        yield Check(outcome.name, outcome.name, outcome.place, names.outcome(outcome))
+        return
+    for kind in outcome.possible_kinds():
+        for name, (text, tail, cause) in _BY_KIND[kind].items():
+            yield _check(name, {"": (text, ())}, tail, cause, outcome, kind, names)
+        if kind == "categorical":
+            levels = range(1, min(int(outcome.values.max()), _MOST_CATEGORIES) + 1)
+            shares: Statistics = {outcome.observed.spell(level): (f"mean(y == {level})", ()) for level in levels}
+            yield _check("share", shares, "both", "other", outcome, kind, names)
+        for name, (cause, statistics) in _against_columns(inspection).items():
+            if statistics:
+                yield _check(name, statistics, "upper", cause, outcome, kind, names)
+
+
+def _against_columns(inspection: Inspection) -> dict[str, tuple[Cause, Statistics]]:
+    def varied(columns: tuple[Column, ...], least: int) -> list[Column]:
+        numeric = [each for each in columns if not each.levels and np.isfinite(each.values).all()]
+        return [each for each in numeric if len(np.unique(each.values)) >= least][:_MOST_COLUMNS]
+
+    groups = [each for each in inspection.unused if is_grouping(each) and np.isfinite(each.values).all()]
+    omitted: Statistics = {each.label: ("trend(y, a)", (each,)) for each in varied(inspection.unused, 3)}
+    omitted |= {each.label: ("group_differences(y, a)", (each,)) for each in groups[:_MOST_COLUMNS]}
+    serial: Statistics = {
+        each.time.label: (f"temporal_autocorr(y, a{', b' if each.series else ''})", each.columns)
+        for each in inspection.unused_timelines
+        if np.isfinite(each.time.values).all()
+    }
+    serial |= {f"{a.label}, {b.label}": ("spatial_autocorr(y, a, b)", (a, b)) for a, b in inspection.coordinates}
+    return {
+        "curve": ("curve", {each.label: ("curvature(y, a)", (each,)) for each in varied(inspection.predictors, 3)}),
+        "unused": ("omitted_column", omitted),
+        "unused_order": ("autocorrelation", serial),
+    }
 
 
 def _check(
-    name: str, texts: Mapping[str, str], outcome: Outcome, kind: Kind, terms: Mapping[str, Term], names: FitNames
+    name: str,
+    statistics: Mapping[str, tuple[str, tuple[Column, ...]]],
+    tail: Tail,
+    cause: Cause,
+    outcome: Outcome,
+    kind: Kind,
+    names: FitNames,
 ) -> Check:
-    """`texts` has the statistic under "", or the elements of a vector under their names."""
-    text = texts.get("") or f"c({', '.join(texts.values())})"
-    statistic = names.with_names({"y": names.outcome(outcome), **terms}).compile(parse(text))
+    """`statistics` has the one statistic under "", or the elements of a vector under their names."""
+    terms = {}
+    for position, (text, columns) in enumerate(statistics.values()):
+        given = {key: Term(each.label, value=Value.of(each.values)) for key, each in zip("ab", columns)}
+        terms[f"t{position}"] = names.with_names({"y": names.outcome(outcome), **given}).compile(parse(text))
+    is_single = "" in statistics
+    statistic = terms["t0"] if is_single else names.with_names(terms).compile(parse(f"c({', '.join(terms)})"))
     return Check(
-        f"{name}({outcome.name})" if len(names.outcomes) > 1 else name,
-        texts.get("") or {"share": "mean(y == level)", "curvature": "curvature(y, predictor)"}[name],
-        outcome.place,
-        statistic,
-        tail=natural_tail(statistic),
-        elements=() if "" in texts else tuple(texts),
+        name=check_name(name, outcome, names.outcomes),
+        text=statistics[""][0] if is_single else name,
+        place=outcome.place,
+        statistic=statistic,
+        tail=tail,
+        elements=() if is_single else tuple(statistics),
         default_for=(outcome.name, kind),
+        topics=tuple(
+            Topic(cause, outcome.name, tuple(each.label for each in columns)) for _, columns in statistics.values()
+        ),
+        is_lead=name.startswith("unused"),
     )
 
 
-def _curves(outcome: Outcome, predictors: Mapping[str, Term], names: FitNames) -> dict[str, str]:
-    varied = [
-        (name, f"curvature(y, x{j})")
-        for j, (name, term) in enumerate(predictors.items())
-        if len(np.unique(term.constant.data)) > 3
-    ]
-    shapes = [each.shape for each in names.variables.values() if each.role == "parameter"]
-    count = sum(math.prod(math.inf if size is None else size for size in shape) for shape in shapes)
-    # With many parameters, fitted values share noise with the data, which would pass for a curve.
-    is_safe = len(predictors) > 1 and 0 < count**2 <= outcome.values.size
-    return dict(varied[:_MOST_PREDICTORS]) | ({"fitted": "curvature(y, fitted(y))"} if is_safe else {})
-
-
-def _predictors(outcome: Outcome, names: FitNames) -> Iterator[tuple[str, Term]]:
-    """The columns of the real-valued inputs that line up with the outcome and do not derive from one."""
-    assert outcome.observed is not None
-    tainted = {name for each in names.outcomes.values() for name in (*each.aliases, *each.raw_columns)}
-    outcome_inputs = {each.input for each in names.outcomes.values()}
-    for name, given in names.inputs.items():
-        value = given.value and names.along_outcome(Term(name, value=given.value), name).value
-        if value is None or name in outcome_inputs or given.raw.dtype.kind != "f" or len(value.shape) > 2:
-            continue
-        lines_up = value.shape[:1] == outcome.observed.shape != () and np.array_equal(value.rows, outcome.observed.rows)  # type: ignore[arg-type]
-        if not lines_up or (given.term and any(aliases_of(part) & tainted for part in given.term.walk())):
-            continue
-        columns = value.numbers[0].reshape(value.shape[0], -1 if value.size else 0).T
-        is_named = given.term is not None and len(column_names(given.term)) == len(columns)
-        labels = (
-            column_names(given.term) if is_named and given.term else [f"{name}[{j + 1}]" for j in range(len(columns))]
-        )
-        for label, column in zip([name] if len(value.shape) == 1 and not is_named else labels, columns):
-            # A copy of the outcome under another name, as some programs take it, is no predictor.
-            if np.isfinite(column).all() and np.ptp(column) > 0 and not _orders_like(column, outcome.values):
-                yield label, Term(label, value=Value.of(np.ascontiguousarray(column)))
-
-
-def _orders_like(column: np.ndarray, values: np.ndarray) -> bool:
-    return len(values) > 20 and np.array_equal(Levels.of(column).codes, Levels.of(values).codes)
+def check_name(name: str, outcome: Outcome, outcomes: Mapping[str, Outcome]) -> str:
+    return f"{name}({outcome.name})" if len(outcomes) > 1 else name

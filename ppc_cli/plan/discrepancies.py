@@ -148,6 +148,7 @@ def _refuse_faults(check: Check, names: FitNames, gate: bool) -> None:
     refuse_too_many(len(check.by.labels) if check.by else 1)
     if not isinstance(check.statistic, Term):
         return
+    _refuse_order(check.statistic, names)
     observed = rehearse(check.statistic, names.outcomes, names.variables, check.by)
     if observed is None:
         return
@@ -161,6 +162,18 @@ def _refuse_faults(check: Check, names: FitNames, gate: bool) -> None:
             f"`{check.text}` is undefined for the observed data{' in every group' if check.by else ''}. Look for a "
             "condition that no row meets, a group of one row, or 0/0; or set `gate: false`."
         )
+
+
+def _refuse_order(statistic: Term, names: FitNames) -> None:
+    for part in statistic.walk():
+        if part.calls("autocorr", "switches", "longest_run", "lag", "diff", "cumsum"):
+            for source in part.args[0].sources("outcome"):
+                if names.outcomes[source.name].is_lagged:
+                    raise InputError(
+                        f"`{part.text}` depends on the order of `{source.name}`, but each of its values is replicated "
+                        "given the observed past, so the replicates are no series and a right model would fail. Check "
+                        f"the residuals instead, with temporal_autocorr({source.name}, time) or default_checks."
+                    )
 
 
 def _python_function(text: str, names: FitNames, folder: Path) -> PythonFunction:

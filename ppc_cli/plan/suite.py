@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ppc_cli.distributions import DISTRIBUTIONS
 from ppc_cli.expr import Array, Grouping, Term, Value
 from ppc_cli.expr.registry import Tail
+from ppc_cli.formatting import numbers
 from ppc_cli.model.description import Law, Role
 from ppc_cli.plan.python_function import PythonFunction
-from ppc_cli.result import Kind
+from ppc_cli.result import Kind, Topic
 
 MAX_CATEGORIES = 12
 
@@ -41,6 +43,93 @@ class Refeed:
 
 
 @dataclass(frozen=True)
+class ResidualSource:
+    """Stan's own `pit` for each draw, or else a distribution of the table with its arguments."""
+
+    pit: Term | None = None
+    zero_chance: Term | None = None
+    distribution: str = ""
+    args: tuple[Term, ...] = ()
+    extra_zeros: Term | None = None
+
+    @property
+    def has_zeros(self) -> bool:
+        return self.zero_chance is not None or (self.pit is None and DISTRIBUTIONS[self.distribution].is_discrete)
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A value for each observation, under the user's name for it. A missing one is NaN."""
+
+    label: str
+    values: Array
+    levels: tuple[str, ...] = ()  # of a factor, whose values count them from 0
+    is_date: bool = False
+    as_modelled: Array | None = None  # such as its logarithm
+    is_from_outcome: bool = False
+
+    @property
+    def scaled(self) -> Array:
+        return self.values if self.as_modelled is None else self.as_modelled
+
+    def spell(self, value: float) -> str:
+        if self.levels:
+            return self.levels[round(value)]
+        if self.is_date:
+            return str(np.datetime64(round(value), "D"))
+        return numbers(value, *np.nanquantile(self.values, [0.25, 0.75]))[0]
+
+    def ticks(self) -> dict[float, str] | None:
+        if self.levels:
+            return {
+                float(level): self.levels[level] for level in range(0, len(self.levels), 1 + len(self.levels) // 13)
+            }
+        at = np.linspace(np.nanmin(self.values), np.nanmax(self.values), 5)
+        return {float(each): self.spell(each) for each in at} if self.is_date else None
+
+
+@dataclass(frozen=True)
+class Timeline:
+    time: Column
+    series: Column | None = None
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (self.time, self.series) if self.series else (self.time,)
+
+    def neighbours(self) -> tuple[Array, Array]:
+        """The earlier and the later observation of each consecutive pair."""
+        series = self.series.values if self.series else np.zeros(len(self.time.values))
+        order = np.lexsort((self.time.values, series))
+        order = order[np.isfinite(self.time.values[order])]
+        is_pair = series[order[:-1]] == series[order[1:]]
+        return order[:-1][is_pair], order[1:][is_pair]
+
+
+@dataclass(frozen=True)
+class GroupEffect:
+    variable: str
+    group: Column
+    drawn: str | None  # the variable of the fit whose entries come from one normal distribution
+    entries: Array  # of the group's levels in that
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What the default checks hold one outcome's residuals against."""
+
+    predictors: tuple[Column, ...]
+    design: Array
+    offsets: tuple[Column, ...]
+    groups: tuple[Column, ...]
+    effects: tuple[GroupEffect, ...]
+    timelines: tuple[Timeline, ...]
+    unused: tuple[Column, ...]
+    unused_timelines: tuple[Timeline, ...]
+    coordinates: tuple[tuple[Column, Column], ...]
+
+
+@dataclass(frozen=True)
 class Outcome:
     name: str
     place: str
@@ -54,11 +143,20 @@ class Outcome:
     law: Law | None = None
     censoring: Censoring | None = None
     refeed: Refeed | str | None = None  # or why there is no way. None unless its rows come from the likelihood.
+    censoring_columns: frozenset[str] = frozenset()  # if the config states the censoring, and not the program
+    is_lagged: bool = False
+    residuals: ResidualSource | None = None
+    second_replicate: Term | None = None  # where one can be drawn without Stan
 
     @property
     def values(self) -> Array:
         assert self.observed is not None
         return self.observed.numbers[0]
+
+    @property
+    def label(self) -> str:
+        """The user's own name for it."""
+        return self.name if self.name in self.aliases else min(self.aliases, default=self.name)
 
     @property
     def replicate_variable(self) -> str | None:
@@ -94,6 +192,8 @@ class Check:
     tail: Tail = "both"
     elements: tuple[str, ...] = ()  # names for a vector's elements, in place of 1, 2, ...
     default_for: tuple[str, Kind] | None = None  # a default check runs if this outcome is of this kind
+    topics: tuple[Topic, ...] = ()  # of a default check, one for each element
+    is_lead: bool = False
 
 
 @dataclass(frozen=True)
@@ -127,4 +227,10 @@ class Suite:
     is_log_lik_pointwise: bool  # otherwise only its size can tell
     twins: Mapping[str, tuple[Term, Array]]  # an outcome → draws from its likelihood, and the entries that they match
     by_hand: Mapping[str, str]  # a variable → the line whose probabilities must sum to 1
-    is_library: bool  # the user did not write the program, so advice must not need Stan
+    library_name: str  # if the user did not write the program, advice must not need Stan
+    inspections: Mapping[str, Inspection]  # of the outcomes that get default checks
+    gates_defaults: bool
+    listed_names: frozenset[str]  # these replace the default checks of the same name
+    accepted: tuple[str, ...]
+    is_calibrated: bool
+    has_refits: bool

@@ -23,6 +23,7 @@ class Picture:
     model: str | None  # None for a discrepancy, whose figure shows all models
     description: str
     png: bytes
+    is_finding: bool = False
 
     @property
     def source(self) -> str:
@@ -61,7 +62,8 @@ def report(result: Result, pictures: Sequence[Picture]) -> str:
             {
                 "name": model.name,
                 "problems": [*model.health.problems, *map(wording.undefined_gate, model.undefined_gates)],
-                "findings": list(wording.findings(model)),
+                "findings": [(each, wording.finding(each)) for each in model.findings[:_MOST_ROWS]],
+                "all_checks": views.checks(model, _MOST_ROWS, is_folded=False),
                 "checks": views.checks(model, _MOST_ROWS),
                 "remarks": list(views.remarks(model, result.alpha)),
                 "estimates": views.estimates("", [*views.main_parameters(model), *views.quantities(model)], _MOST_ROWS),
@@ -79,5 +81,6 @@ def index(endings: Sequence[Ending]) -> str:
         title="Posterior predictive checks",
         status=worst_first[0].status_name if endings else "pass",
         headline=wording.tally(endings),
+        correction=wording.batch_correction(endings),
         rows=list(wording.summary_rows(worst_first)),
     )

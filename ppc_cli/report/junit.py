@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ppc_cli import formatting
+from ppc_cli.checks.sentences import row_name, sentence
 from ppc_cli.progress import printable
 from ppc_cli.report import wording
 from ppc_cli.result import Ending, ModelResult
@@ -23,7 +24,7 @@ def _model_cases(suite: Element, owner: str, model: ModelResult) -> None:
     for check in model.checks:
         is_broken = any(check is each for each in model.undefined_gates)
         for record in check.records():
-            name, verdict = wording.row_name(record), record["verdict"]
+            name, verdict = row_name(record), record["verdict"]
             if verdict == "undefined":
                 _case(
                     suite,
@@ -31,8 +32,10 @@ def _model_cases(suite: Element, owner: str, model: ModelResult) -> None:
                     name,
                     *(("error", wording.undefined_gate(check)) if is_broken else ("skipped", verdict)),
                 )
-            elif verdict == "misfit":
-                _case(suite, owner, name, "failure" if check.gate else "system-out", wording.finding(check, record))
+            elif verdict in ("misfit", "lead"):
+                texts = (wording.finding(each) for each in model.findings if name in each.checks)
+                text = sentence(check, record) if check.origin == "listed" else next(texts)
+                _case(suite, owner, name, "failure" if check.gate else "system-out", text)
             else:
                 _case(
                     suite,

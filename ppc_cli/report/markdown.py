@@ -43,6 +43,8 @@ def summary(endings: Sequence[Ending]) -> str:
         f"## Posterior predictive checks: {wording.tally(endings)}",
         *_lines([views.summary(worst_first[:_MOST_ROWS], True)]),
     ]
+    if correction := wording.batch_correction(endings):
+        lines += [_escaped(correction), ""]
     lines += [f"{len(endings) - _MOST_ROWS:,} more configs are in summary.csv.", ""] * (len(endings) > _MOST_ROWS)
     for ending in worst_first:
         if ending.result and (ending.status or len(endings) <= 5):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ppc_cli.report import tables, views, wording
-from ppc_cli.result import FORMAT_VERSION, STATUS_NAMES, CheckResult, Ending, ModelResult, Result
+from ppc_cli.result import FORMAT_VERSION, STATUS_NAMES, CheckResult, Ending, Finding, ModelResult, Result
 from ppc_cli.stats.loo import total_with_error
 
 _MOST_ELEMENTS = 200
@@ -38,6 +38,12 @@ def _rows(check: CheckResult) -> list[dict[str, Any]]:
     ]
 
 
+def _finding(found: Finding) -> dict[str, Any]:
+    record = {key: getattr(found, key) for key in ("cause", "columns", "checks", "gate", "text")}
+    optional = {"remedy": found.remedy, "accept": found.accept}
+    return record | {"lead": found.is_lead} | {key: each for key, each in optional.items() if each}
+
+
 def _model(model: ModelResult, difference: tuple[float, float] | None) -> dict[str, Any]:
     loo = None
     if model.loo:
@@ -47,6 +53,8 @@ def _model(model: ModelResult, difference: tuple[float, float] | None) -> dict[s
     return {
         "name": model.name,
         "status": STATUS_NAMES[model.status],
+        "findings": [_finding(each) for each in model.findings],
+        "left_out": model.left_out,
         "checks": [row for check in model.checks for row in _rows(check)],
         "parameters": [
             {
@@ -86,4 +94,9 @@ def batch_record(endings: Sequence[Ending]) -> dict[str, Any]:
         result_record(each.result) if each.result else {"config": each.config, "status": "error", "message": each.error}
         for each in endings
     ]
-    return {"format_version": FORMAT_VERSION, "status": worst.status_name if worst else "pass", "configs": configs}
+    return {
+        "format_version": FORMAT_VERSION,
+        "status": worst.status_name if worst else "pass",
+        "misfits_in_batch": [each.config for each in endings if each.survives],
+        "configs": configs,
+    }

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from ppc_cli.chart import Chart
+from ppc_cli.charts.findings import finding_charts
 from ppc_cli.charts.statistics import discrepancy_charts
 from ppc_cli.report import html, junit, markdown, records, tables
 from ppc_cli.result import Ending, Result
@@ -40,7 +41,7 @@ def file_names(names: Sequence[str]) -> Iterator[str]:
 def _charts(result: Result) -> list[tuple[str | None, Chart]]:
     charts: list[tuple[str | None, Chart]] = [(None, chart) for chart in discrepancy_charts(result.models)]
     for model in result.models:
-        for chart in model.charts:
+        for chart in (*finding_charts(model), *model.charts):
             if len(result.models) > 1:
                 chart = replace(chart, name=f"{model.name}-{chart.name}", title=f"{chart.title} ({model.name})")
             charts.append((model.name, chart))
@@ -83,7 +84,7 @@ def config_files(result: Result, plots: bool, workers: Workers) -> dict[str, byt
     tasks |= {name: partial(_png, chart) for name, (_, chart) in zip(names, charts)}
     files = dict(zip(tasks, workers.map(_perform, list(tasks.values()), "Drawing" if plots else "")))
     pictures = [
-        html.Picture(name, model, f"{chart.title}. {chart.subtitle}", files[name])
+        html.Picture(name, model, f"{chart.title}. {chart.subtitle}", files[name], chart.is_finding)
         for name, (model, chart) in zip(names, charts)
     ]
     return files | {

@@ -20,6 +20,7 @@ _COLOURS = {
     "suspect": "yellow",
     "undefined": "yellow",
     "note": "yellow",
+    "lead": "yellow",
     "misfit": "red",
     "error": "red",
     "unreliable": "magenta",
@@ -58,10 +59,10 @@ def table_lines(table: Table) -> Iterator[str]:
 
 def _lines(blocks: Iterable[Block]) -> Iterator[str]:
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 10**6
-    was_table = True
+    was_table, is_after_heading = True, False
     for block in blocks:
         if isinstance(block, Table):
-            yield from [""] * (not was_table)
+            yield from [""] * (not was_table and not is_after_heading)
             yield from table_lines(block)
             yield ""
         elif isinstance(block, Heading):
@@ -70,7 +71,7 @@ def _lines(blocks: Iterable[Block]) -> Iterator[str]:
         else:
             wrapped = textwrap.fill(_one_line(block.text), width, initial_indent="  ", subsequent_indent="    ")
             yield _styled(wrapped, block.tone)
-        was_table = isinstance(block, Table)
+        was_table, is_after_heading = isinstance(block, Table), isinstance(block, Heading)
     yield from [""] * (not was_table)
 
 
@@ -86,5 +87,6 @@ def summary_text(endings: Sequence[Ending]) -> str:
             *table_lines(views.summary(endings, with_messages=False)),
             "",
             _styled(wording.tally(endings), worst, bold=True),
+            *filter(None, [_one_line(wording.batch_correction(endings) or "")]),
         ]
     )

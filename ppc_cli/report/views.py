@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from ppc_cli import formatting
+from ppc_cli.checks.sentences import Record, row_name, severity
 from ppc_cli.report import wording
-from ppc_cli.result import Ending, Estimates, ModelResult, Result
+from ppc_cli.result import CheckResult, Ending, Estimates, ModelResult, Result
 from ppc_cli.stats.loo import total_with_error
 
 
@@ -30,17 +31,23 @@ def _cells(*texts: str) -> list[Cell]:
     return [Cell(text) for text in texts]
 
 
-def checks(model: ModelResult, most_each: int, title: str = "") -> Table:
+def _shown(check: CheckResult, is_folded: bool) -> list[Record]:
+    """Folded, default checks and leads show only where they found something."""
+    is_whole = check.origin == "listed" or not is_folded
+    return [each for each in check.records() if is_whole or each["verdict"] in ("misfit", "lead")]
+
+
+def checks(model: ModelResult, most_each: int, title: str = "", *, is_folded: bool = True) -> Table:
     """Of a discrepancy with over `most_each` rows, the most extreme are shown."""
     is_calibrated = any("mcse_calibrated" in check.columns for check in model.checks)
     rows, footer = [], []
     for check in model.checks:
-        records = list(check.records())
+        records = _shown(check, is_folded)
         if len(records) > most_each:
-            records = sorted(records, key=wording.severity)[: most_each // 2]
+            records = sorted(records, key=severity)[: most_each // 2]
             counts = (
                 f"{check.count(name):,} {name}"
-                for name in ("misfit", "suspect", "ok", "undefined", "info")
+                for name in ("misfit", "lead", "suspect", "ok", "undefined", "info")
                 if check.count(name)
             )
             footer.append(
@@ -51,16 +58,16 @@ def checks(model: ModelResult, most_each: int, title: str = "") -> Table:
                 *(record[name] for name in ("observed", "rep_lower", "rep_median", "rep_upper"))
             )
             texts = [
-                wording.row_name(record),
+                row_name(record),
                 seen,
                 middle,
                 f"{lower} to {upper}",
                 formatting.p_value(record["p_value"], record["draws"]),
             ]
             if is_calibrated:
-                error = record["mcse_calibrated"]
+                error = record.get("mcse_calibrated", math.nan)
                 texts.append(
-                    formatting.probability(record["p_calibrated"]) + ("" if math.isnan(error) else f" ± {error:.3f}")
+                    formatting.probability(record["p_calibrated"]) + (f" ± {error:.3f}" if error >= 0.0005 else "")
                 )
             texts.append(formatting.probability(record["p_adjusted"]))
             rows.append([*_cells(*texts), Cell(wording.verdict(check, record), record["verdict"])])
@@ -79,27 +86,33 @@ def checks(model: ModelResult, most_each: int, title: str = "") -> Table:
 
 def side_by_side(result: Result, most_each: int) -> Table:
     """Each model's p-value for each check, and their LOO scores."""
-    found: dict[str, dict[tuple[str, str], dict[str, wording.Record]]] = {}
+    found: dict[str, dict[tuple[str, str], dict[str, Record]]] = {}
     for model in result.models:
         for check in model.checks:
             for key, record in zip(check.rows, check.records()):
                 found.setdefault(check.name, {}).setdefault(key, {})[model.name] = record
+    shown = {
+        (each["discrepancy"], each["group"])
+        for model in result.models
+        for check in model.checks
+        for each in _shown(check, True)
+    }
     rows, footer = [], []
     for name, by_row in found.items():
-        lines = list(by_row.values())
+        lines = [line for key, line in by_row.items() if key in shown]
         if len(lines) > most_each:
             footer.append(f"{name}: the {most_each // 2} most extreme of {len(lines):,} rows.")
-            lines = sorted(lines, key=lambda line: min(map(wording.severity, line.values())))[: most_each // 2]
+            lines = sorted(lines, key=lambda line: min(map(severity, line.values())))[: most_each // 2]
         for line in lines:
             seen = {formatting.numbers(record["observed"])[0] for record in line.values()}
-            cells = _cells(wording.row_name(next(iter(line.values()))), seen.pop() if len(seen) == 1 else "varies")
+            cells = _cells(row_name(next(iter(line.values()))), seen.pop() if len(seen) == 1 else "varies")
             rows.append([*cells, *(_verdict_cell(line.get(model.name)) for model in result.models)])
     rows += _elpd_rows(result.models, footer)
     names = [model.name for model in result.models]
     return Table("p-values side by side", ["check", "observed", *names], "<>" + ">" * len(names), rows, footer)
 
 
-def _verdict_cell(record: wording.Record | None) -> Cell:
+def _verdict_cell(record: Record | None) -> Cell:
     if record is None:
         return Cell("–")
     p = formatting.p_value(record["p_value"], record["draws"])
@@ -182,6 +195,8 @@ def remarks(model: ModelResult, alpha: float) -> Iterator[Cell]:
     """What follows a model's table."""
     yield from (Cell(problem, "unreliable") for problem in model.health.problems)
     yield from (Cell(wording.undefined_gate(check), "error") for check in model.undefined_gates)
+    folded = (wording.examined(model, "default"), wording.examined(model, "lead"), wording.left_out(model))
+    yield from (Cell(line) for line in folded if line)
     if suspects := wording.suspects(model, alpha):
         yield Cell(suspects)
     yield from (Cell(f"Note: {note}", "note") for note in model.notes)
@@ -217,14 +232,34 @@ Block = Table | Heading | Cell
 
 def overview(result: Result, most_each: int = 12) -> Iterator[Block]:
     """One config, for the terminal and for Markdown."""
-    has_rivals = len(result.models) > 1
-    if has_rivals:
-        yield replace(side_by_side(result, most_each), title=f"{result.config}: p-values side by side")
-        if any(map(quantities, result.models)):
-            yield estimates_side_by_side(result, with_parameters=False)
+    if len(result.models) > 1:
+        yield from _overview_of_rivals(result, most_each)
+        return
+    (model,) = result.models
+    yield Heading(f"{result.config}: {model.name}")
+    yield from findings(model)
+    if (table := checks(model, most_each)).rows:
+        yield table
+    if quantities(model):
+        yield estimates("Quantities", quantities(model), most_each)
+    yield from remarks(model, result.alpha)
+
+
+def _overview_of_rivals(result: Result, most_each: int) -> Iterator[Block]:
+    for model in (each for each in result.models if each.findings):
+        yield Heading(f"Findings in {model.name}")
+        yield from findings(model)
+    yield replace(side_by_side(result, most_each), title=f"{result.config}: p-values side by side")
+    if any(map(quantities, result.models)):
+        yield estimates_side_by_side(result, with_parameters=False)
     for model in result.models:
-        yield Heading(model.name) if has_rivals else checks(model, most_each, f"{result.config}: {model.name}")
-        if quantities(model) and not has_rivals:
-            yield estimates("Quantities", quantities(model), most_each)
-        yield from (Cell(text, "misfit" if check.gate else "note") for check, text in wording.findings(model, 3))
+        yield Heading(model.name)
         yield from remarks(model, result.alpha)
+
+
+def findings(model: ModelResult, most: int = 8) -> Iterator[Cell]:
+    yield from (Cell(wording.finding(each), "misfit" if each.gate else "note") for each in model.findings[:most])
+    if len(model.findings) > most:
+        yield Cell(f"{len(model.findings) - most:,} more findings are in result.json.")
+    if acceptance := wording.acceptance(model):
+        yield Cell(acceptance)

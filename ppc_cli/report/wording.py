@@ -1,91 +1,65 @@
 """Results in words."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from ppc_cli import formatting
+from ppc_cli.checks.sentences import Record, direction
 from ppc_cli.errors import counted, listing
-from ppc_cli.result import STATUS_NAMES, CheckResult, Ending, Health, ModelResult, Result, WorstRow
-
-Record = Mapping[str, Any]
-_SPREAD = ("more spread", "less spread")
-_AUTOCORRELATION = ("more autocorrelation", "less autocorrelation")
-# A statistic's outermost function → what the data have when it is high, and when it is low.
-_MEANINGS = {
-    "zeros": ("more zeros", "fewer zeros"),
-    "zero_inflation": ("more unlikely zeros", "fewer unlikely zeros"),
-    "max": ("a higher maximum", "a lower maximum"),
-    "min": ("a higher minimum", "a lower minimum"),
-    "sd": _SPREAD,
-    "var": _SPREAD,
-    "iqr": _SPREAD,
-    "mad": _SPREAD,
-    "dispersion": ("more dispersion", "less dispersion"),
-    "overdispersion": ("more dispersion", "less dispersion"),
-    "skewness": ("a longer right tail", "a longer left tail"),
-    "asymmetry": ("a longer right tail", "a longer left tail"),
-    "kurtosis": ("heavier tails", "lighter tails"),
-    "switches": ("more switches", "fewer switches"),
-    "longest_run": ("a longer run", "shorter runs"),
-    "outliers": ("more outliers", "fewer outliers"),
-    "uniformity": ("a less uniform PIT", "a more uniform PIT"),
-    "trend": ("a stronger trend", "a weaker trend"),
-    "curvature": ("more curvature", "less curvature"),
-    "group_differences": ("larger group differences", "smaller group differences"),
-    "autocorr": _AUTOCORRELATION,
-    "morans_i": _AUTOCORRELATION,
-    "temporal_autocorr": _AUTOCORRELATION,
-    "spatial_autocorr": _AUTOCORRELATION,
-}
-
-
-def row_name(record: Record) -> str:
-    return f"{record['discrepancy']}: {record['group']}" if record["group"] else record["discrepancy"]
-
-
-def _is_high(record: Record) -> bool:
-    """Whether the data lie above their replicates. Calibration can move the middle."""
-    return (record["p_value"] if math.isnan(record["p_calibrated"]) else record["p_calibrated"]) < 0.5
-
-
-def direction(check: CheckResult, record: Record) -> str:
-    return _MEANINGS.get(check.measure, ("data higher", "data lower"))[not _is_high(record)]
+from ppc_cli.result import STATUS_NAMES, CheckResult, Ending, Finding, Health, ModelResult, Result, WorstRow
 
 
 def verdict(check: CheckResult, record: Record) -> str:
     if record["verdict"] == "info":
         return f"info: {formatting.share(record['p_le'])} at or below"
     if record["verdict"] in ("misfit", "suspect"):
-        return f"{record['verdict']}: {direction(check, record)}{'' if check.gate else ' (no gate)'}"
+        side = "" if check.origin != "listed" and not check.measure else f": {direction(check, record)}"
+        return f"{record['verdict']}{side}{'' if check.gate else ' (no gate)'}"
+    if record["verdict"] == "ok" and check.tail != "both":
+        return f"ok (one-sided: only {'high' if check.tail == 'upper' else 'low'} values count)"
     return record["verdict"]
 
 
-def finding(check: CheckResult, record: Record) -> str:
-    """A miss in a sentence, with its direction and size."""
-    seen, lower, middle, upper = formatting.numbers(
-        *(record[name] for name in ("observed", "rep_lower", "rep_median", "rep_upper"))
+def finding(found: Finding) -> str:
+    kind = "Lead: " if found.is_lead else "" if found.gate else "No gate: "
+    return " ".join(filter(None, [kind + found.text, found.remedy]))
+
+
+def acceptance(model: ModelResult) -> str | None:
+    """For the strongest finding. Each finding's own line is in result.json."""
+    lines = [each.accept for each in model.findings if each.accept]
+    return (
+        f"To accept {'this' if len(lines) == 1 else 'the first of these'} as it is, put `{lines[0]}` in the config."
+        if lines
+        else None
     )
-    if check.measure in _MEANINGS:
-        claim = f"the data have {direction(check, record)} than the model predicts"
-    else:
-        claim = f"the observed value is {'higher' if _is_high(record) else 'lower'} than the model predicts"
-    size = "" if math.isnan(record["z"]) else f", {abs(record['z']):,.1f} sd away"
-    return f"{row_name(record)}: {claim}: {seen} against {middle} (95% from {lower} to {upper}){size}."
 
 
-def findings(model: ModelResult, most_each: int = 5) -> Iterator[tuple[CheckResult, str]]:
-    for check in model.checks:
-        misfits = sorted((each for each in check.records() if each["verdict"] == "misfit"), key=severity)
-        yield from ((check, finding(check, record)) for record in misfits[:most_each])
-        if len(misfits) > most_each:
-            yield check, f"{check.name}: {len(misfits) - most_each:,} more misfits are in pvalues.csv."
+def examined(model: ModelResult, origin: str) -> str | None:
+    """The default checks, or the leads, that found nothing."""
+    against: dict[str, list[str]] = {}
+    for check in (each for each in model.checks if each.origin == origin):
+        for record in check.records():
+            if record["verdict"] in ("ok", "suspect"):
+                against.setdefault(check.name, []).append(record["discrepancy"].removeprefix(check.name)[1:-1])
+    if origin == "lead":
+        found = {column for each in model.findings if each.is_lead for column in each.columns}
+        columns = dict.fromkeys(name for names in against.values() for name in names if name not in found)
+        return f"No lead in the unused columns: {listing(columns, 12)}." if columns else None
+    parts = [
+        f"{name} ({'; '.join(each[:4])}{'; …' if each[4:] else ''})" if any(each) else name
+        for name, each in against.items()
+    ]
+    return f"{counted(sum(map(len, against.values())), 'default check')} passed: {', '.join(parts)}." if parts else None
 
 
-def severity(record: Record) -> tuple[float, ...]:
-    """Sorts the worst first."""
-    keys = (record["p_adjusted"], min(record["p_ge"], record["p_le"]), -abs(record["z"]))
-    return tuple(math.inf if math.isnan(key) else key for key in keys)
+def left_out(model: ModelResult) -> str | None:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in model.left_out.items():
+        by_reason.setdefault(reason, []).append(name)
+    parts = (f"{', '.join(names)}, as {reason}" for reason, names in by_reason.items())
+    return f"Left out: {'; '.join(parts)}." if by_reason else None
 
 
 def undefined_gate(check: CheckResult) -> str:
@@ -97,15 +71,19 @@ def undefined_gate(check: CheckResult) -> str:
 
 def reasons(model: ModelResult) -> list[str]:
     """Why the model does not pass."""
-    gating = [text for check, text in findings(model) if check.gate]
+    gating = [each.text for each in model.findings if each.gate]
     return [*model.health.problems, *map(undefined_gate, model.undefined_gates), *gating]
 
 
 def headline(result: Result) -> str:
-    checks = [check for model in result.models for check in model.checks if check.against is None]
+    checks = [
+        check for model in result.models for check in model.checks if check.against is None and check.origin != "lead"
+    ]
     total = counted(sum(len(check.rows) for check in checks), "check")
     gating, other = (sum(check.count("misfit") for check in checks if check.gate == gate) for gate in (True, False))
     aside = f" {counted(other, 'misfit')} marked `gate: false`." if other else ""
+    if leads := sum(each.is_lead for model in result.models for each in model.findings):
+        aside += f" {counted(leads, 'lead')}."
     if result.status == 3:
         unsound = [model.name for model in result.models if model.health.problems]
         return f"UNRELIABLE: the fit of {listing(unsound)} cannot be trusted, so neither can its p-values."
@@ -118,10 +96,15 @@ def headline(result: Result) -> str:
 
 
 def suspects(model: ModelResult, alpha: float) -> str | None:
-    count = sum(check.count("suspect") for check in model.checks)
-    rows = sum(len(check.rows) - check.count("undefined") for check in model.checks if check.against is None)
-    chance = f"extreme alone, but not among {rows:,} checks, where chance gives up to {rows * alpha:.2g}."
-    return f"{counted(count, 'suspect')}: {chance}" if count else None
+    """Of the user's own checks."""
+    listed = [check for check in model.checks if check.origin == "listed" and check.against is None]
+    if not (count := sum(check.count("suspect") for check in listed)):
+        return None
+    rows = sum(len(check.rows) - check.count("undefined") for check in model.checks if check.origin != "lead")
+    return (
+        f"{counted(count, 'suspect')}: {'it' if count == 1 else 'each'} would be a misfit if it were the only check. "
+        f"Among {rows:,} checks, a right model has about {rows * alpha:.2g} such by chance, so the run passes them."
+    )
 
 
 def health(facts: Health) -> str:
@@ -154,10 +137,13 @@ def summary_rows(endings: Sequence[Ending]) -> Iterator[SummaryRow]:
         if ending.result is None:
             yield SummaryRow(ending.config, "", "error", 0, 0, ending.seconds, " ".join(ending.error.split()))
         for model in ending.result.models if ending.result else ():
-            rows = sum(len(check.rows) for check in model.checks)
+            rows = sum(len(check.rows) for check in model.checks if check.origin != "lead")
             ungated = sum(check.count("misfit") for check in model.checks) - model.misfits
-            message = " ".join(reasons(model)[:3]) or f"{counted(ungated, 'misfit')} marked `gate: false`." * bool(
-                ungated
+            leads = " ".join(finding(each) for each in model.findings[:1] if each.is_lead)
+            message = (
+                " ".join(reasons(model)[:3])
+                or leads
+                or f"{counted(ungated, 'misfit')} marked `gate: false`." * bool(ungated)
             )
             yield SummaryRow(
                 ending.config, model.name, STATUS_NAMES[model.status], model.misfits, rows, ending.seconds, message
@@ -168,3 +154,20 @@ def tally(endings: Sequence[Ending]) -> str:
     names = [ending.status_name for ending in endings]
     counts = (f"{names.count(name):,} {name}" for name in STATUS_NAMES if name in names)
     return f"{counted(len(endings), 'config')}: {', '.join(counts) or 'none in this shard'}"
+
+
+def batch_correction(endings: Sequence[Ending]) -> str | None:
+    failed = [each for each in endings if each.result and any(model.misfits for model in each.result.models)]
+    if not failed or (size := failed[0].batch_size) == 1:
+        return None
+    surviving = [each.config for each in failed if each.survives]
+    chance = sum(each.result.alpha for each in endings if each.result)
+    verdict = (
+        f"{listing(surviving, 12)} still {'has' if len(surviving) == 1 else 'have'} a misfit"
+        if surviving
+        else "no misfit remains"
+    )
+    return (
+        f"If every model were right, about {chance:.2g} would fail by chance. With `alpha` shared among all {size:,} "
+        f"configs, {verdict}."
+    )

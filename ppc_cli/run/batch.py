@@ -53,6 +53,7 @@ class Batch:
     workers: Workers
     cluster: Workers | None
     width: int  # configs under way at once
+    size: int  # configs in all shards together
 
     def run(self, entries: Sequence[Entry]) -> Iterator[Ending]:
         """In the order of the entries."""
@@ -82,7 +83,7 @@ class Batch:
             cache.tidy()
         seconds = time.perf_counter() - started
         progress.say(f"Finished {entry.name} in {seconds:.1f} s", progress.VERBOSE)
-        return Ending(entry.name, result.status, seconds, _without_bulk(result))
+        return Ending(entry.name, result.status, seconds, _without_bulk(result), batch_size=self.size)
 
 
 def _without_bulk(result: Result) -> Result:
@@ -90,7 +91,8 @@ def _without_bulk(result: Result) -> Result:
     models = (
         replace(
             model,
-            checks=tuple(replace(check, observed=None, replicated=None) for check in model.checks),
+            checks=tuple(replace(check, observed=None, replicated=None, clues=()) for check in model.checks),
+            findings=tuple(replace(each, pattern=None) for each in model.findings),
             pointwise=(),
             charts=(),
         )

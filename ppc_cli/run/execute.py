@@ -22,7 +22,6 @@ from ppc_cli.plan.suite import Check, Suite
 from ppc_cli.result import ModelResult, Result
 from ppc_cli.run.job import Job, ModelJob
 from ppc_cli.studies import calibration
-from ppc_cli.studies.twins import compare_with_twins
 from ppc_cli.workers import Workers
 
 
@@ -83,17 +82,15 @@ def _first_fit(title: str, options: Options, workers: Workers, model: ModelJob) 
         cache.scratch() as folder,
     ):
         progress.say(f"Checking {title}: fit {model.fit.key}", progress.VERBOSE)
-        found = examine(model.name, model.suite, draws, workers, folder, options.plots)
+        found = examine(model.name, model.suite, draws, model.stan, workers, folder, options.plots)
         charts = chart_model(model.suite, found, workers) if options.plots else ()
         provenance, notes, refits = dict(model.provenance), model.notes, None
         if isinstance(model.fit, Fit):
             provenance["cmdstan"] = toolchain().version
-            if model.twins:
-                notes += tuple(compare_with_twins(model.suite, model.twins, model.fit.key, found.evidence, workers))
             if model.calibrate and found.result.health.problems:
                 notes += ("Calibration was skipped, since the fit is unreliable.",)
             elif model.calibrate:
-                refits = calibration.prepare(model.fit, model.suite, found, model.calibrate, options.refit)
+                refits = calibration.prepare(model.fit, model.suite, found, model.calibrate, model.stan, options.refit)
     result = replace(found.result, charts=charts, notes=(*notes, *found.result.notes), provenance=provenance)
     return _FirstFit(result, found.comparisons, refits)
 
@@ -104,7 +101,7 @@ def _refusals_as_bad_input(suite: Suite) -> Iterator[None]:
     try:
         yield
     except RejectedDataError as error:
-        if not suite.is_library:
+        if not suite.library_name:
             raise
         message = str(error)
         column = re.search(r"column (\d+) of X", message)

@@ -30,7 +30,7 @@ def new_fit(config: Config, model: Model, description: Description, inputs: Mapp
     with model.places.at("sampler", "inits"):
         inits = _inits(sampler.inits, description.program, config.folder)
     settings = Settings(**sampler.model_dump(exclude={"inits", "optimize"}), inits=inits)
-    data, digits = _stan_data(description, inputs, is_switched_on=False)
+    data, digits = _stan_data(description, inputs)
     return Fit(Build(description.program, sampler.optimize), data, digits, settings, bool(config.file.calibrate))
 
 
@@ -41,16 +41,14 @@ def generator(model: Model, description: Description, inputs: Mapping[str, Input
     for name, each in program.declared("parameters").items():
         kind, shape = program.tree.declared("parameters")[name].base, scalars.shape(each)
         parameters[name] = Parameter(kind, shape, *bounds_of(each, scalars, tuple(size or 0 for size in shape)))
-    data, digits = _stan_data(description, inputs, is_switched_on=True)
+    data, digits = _stan_data(description, inputs)
     return Generator(Build(program, model.sampler.optimize), data, digits, model.sampler.seed, parameters)
 
 
-def _stan_data(
-    description: Description, inputs: Mapping[str, Input], *, is_switched_on: bool
-) -> tuple[dict[str, str], int]:
+def _stan_data(description: Description, inputs: Mapping[str, Input]) -> tuple[dict[str, str], int]:
     """Each input as JSON, and the digits that its replicates need."""
     raw = {name: each.raw for name, each in inputs.items()}
-    switch = {description.switch: int(is_switched_on)} if description.switch else {}
+    switch = {description.switch: 0} if description.switch else {}
     return {name: stan_json(value) for name, value in (raw | switch).items()}, digits_for(raw)
 
 
@@ -64,9 +62,24 @@ def lacks_replicates(description: Description, wishes: Mapping[str, Wish], drawn
     return any(name in generated and name not in drawn for name in needed)
 
 
+def has_parameters(existing: ExistingFit, description: Description, inputs: Mapping[str, Input]) -> bool:
+    """Whether generated quantities can be run on these draws."""
+    try:
+        _refuse_other_parameters(existing, description, inputs)
+    except InputError:
+        return False
+    return True
+
+
 def completed_fit(
     existing: ExistingFit, model: Model, description: Description, inputs: Mapping[str, Input]
 ) -> CompletedFit:
+    _refuse_other_parameters(existing, description, inputs)
+    added = frozenset([LOG_LIK] if description.has_added_log_lik else [])
+    return CompletedFit(existing, generator(model, description, inputs), added)
+
+
+def _refuse_other_parameters(existing: ExistingFit, description: Description, inputs: Mapping[str, Input]) -> None:
     program = description.program
     assert program
     for each in statements(program.tree.block("transformed data")):
@@ -89,8 +102,6 @@ def completed_fit(
                 f"the draws of `{name}` have {describe_shape(found)}, but with these data {program.name} declares "
                 f"{describe_shape(shape)}. Give the program and the data that were fitted."
             )
-    added = frozenset([LOG_LIK] if description.has_added_log_lik else [])
-    return CompletedFit(existing, generator(model, description, inputs), added)
 
 
 def _inits(given: Any, program: Program, folder: Path) -> float | str | None:

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ppc_cli.checks.again import Stan
 from ppc_cli.config import Calibrate
 from ppc_cli.engine.existing import ExistingFit
-from ppc_cli.engine.generate import CompletedFit, Generator
+from ppc_cli.engine.generate import CompletedFit
 from ppc_cli.engine.sample import Fit
 from ppc_cli.errors import InputError, listing
 from ppc_cli.plan.suite import Suite
@@ -17,7 +18,7 @@ class ModelJob:
     name: str
     suite: Suite
     fit: Fit | ExistingFit | CompletedFit
-    twins: Generator | None  # draws those of `suite.twins`
+    stan: Stan | None
     source: str | None  # of the program, for a person to read
     refusal: str  # why its likelihood was not read
     calibrate: Calibrate | None

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ppc_cli.charts.requests import compile_plots
+from ppc_cli.checks.again import Stan
 from ppc_cli.config import Config
 from ppc_cli.data.binding import Binder, Choice, Input, StanScalars, bind_undeclared, choose_sources
 from ppc_cli.data.gaps import Gap, gaps_in_inputs
@@ -28,7 +29,7 @@ from ppc_cli.plan.assemble import plan_suite
 from ppc_cli.plan.replicates import choose_replicates
 from ppc_cli.plan.suite import Outcome, Variable
 from ppc_cli.run.draft import Draft
-from ppc_cli.run.fits import completed_fit, generator, lacks_replicates, new_fit
+from ppc_cli.run.fits import completed_fit, generator, has_parameters, lacks_replicates, new_fit
 from ppc_cli.run.job import Job, ModelJob
 from ppc_cli.studies.calibration import admit
 
@@ -158,14 +159,15 @@ def _plan_model(config: Config, draft: Draft, choices: Mapping[str, Choice], nam
         with config.places.at("calibrate"):
             notes += admit(suite, inputs, isinstance(fit, Fit))
     origins = {name: (_describe(each), each.origin) for name, each in inputs.items()}
-    # What serves only to compare the program's own replicates is left out.
-    shown = program if description.switch else description.program
+    stan = None
+    if program and (not draft.existing or has_parameters(draft.existing, description, inputs)):
+        stan = Stan(generator(model, description, inputs), fit.key, description.switch)
     return ModelJob(
         name=model.name,
         suite=suite,
         fit=fit,
-        twins=generator(model, description, inputs) if suite.twins else None,
-        source=shown.tree.source if shown else None,
+        stan=stan,
+        source=description.source,
         refusal=description.refusal,
         calibrate=config.file.calibrate,
         inputs=origins,

@@ -7,7 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ppc_cli import cache
+from ppc_cli.checks.again import Stan
+from ppc_cli.checks.comparison import Comparison
 from ppc_cli.checks.examine import Examination, p_values_only
+from ppc_cli.checks.findings import find
+from ppc_cli.checks.residuals.probes import Setting
 from ppc_cli.checks.verdict import judge
 from ppc_cli.config import Calibrate
 from ppc_cli.data.binding import Input
@@ -27,6 +31,7 @@ from ppc_cli.studies.refit import MOST_DIVERGENT, divergent_share, refit
 # These few iterations serve replicates that were not, such as those for new groups.
 _SETTLING = 25
 _MOST_FAILED = 0.1
+Refit = tuple[Mapping[tuple[str, str], float], float]  # each row's p-value, and the share of divergences
 
 
 def admit(suite: Suite, inputs: Mapping[str, Input], is_new_fit: bool) -> list[str]:
@@ -113,10 +118,11 @@ class Refitter:
     fit: Fit
     suite: Suite
     kinds: Mapping[str, Kind]
+    settings: Mapping[str, Setting]
     full_warmup: int
     again: bool
 
-    def __call__(self, start: Start) -> tuple[Sequence[Array], float] | str:
+    def __call__(self, start: Start) -> Refit | str:
         """Each check's p-values and the share of divergences, or why the refit failed."""
         outcomes, data = dict(self.suite.outcomes), dict(self.fit.data)
         for name, values in start.outcomes.items():
@@ -132,13 +138,13 @@ class Refitter:
                 refit(replace(self.fit, data=data, settings=settings), self.full_warmup, self.again) as draws,
                 cache.scratch() as folder,
             ):
-                return p_values_only(suite, self.kinds, draws, folder), divergent_share(draws)
+                return p_values_only(suite, self.kinds, self.settings, draws, folder), divergent_share(draws)
         except FitError as error:
             return str(error)
 
 
 def prepare(
-    fit: Fit, suite: Suite, found: Examination, options: Calibrate, again: bool
+    fit: Fit, suite: Suite, found: Examination, options: Calibrate, stan: Stan | None, again: bool
 ) -> tuple[Refitter, list[Start]]:
     evidence = found.evidence
     if options.refits > evidence.draws.count:
@@ -154,8 +160,9 @@ def prepare(
     warmup = fit.settings.warmup if any(map(is_misread_by_stan, evidence.draws.fields)) else _SETTLING
     settings = replace(fit.settings, chains=1, warmup=warmup, draws=options.draws, thin=1, tuning=evidence.draws.tuning)
     light = replace(suite, checks=found.checks, quantities=(), plots=())
-    short = replace(fit, settings=settings, is_exact=False)
-    return Refitter(short, light, evidence.kinds, fit.settings.warmup, again), starts
+    details = {stan.switch: "1"} if stan and stan.switch and found.settings else {}
+    short = replace(fit, data={**fit.data, **details}, settings=settings, is_exact=False)
+    return Refitter(short, light, evidence.kinds, found.settings, fit.settings.warmup, again), starts
 
 
 def _refuse_out_of_bounds(outcome: Outcome, values: Array) -> None:
@@ -172,8 +179,8 @@ def _refuse_out_of_bounds(outcome: Outcome, values: Array) -> None:
 def conclude(
     result: ModelResult,
     refitter: Refitter,
-    comparisons: Sequence,
-    refits: Sequence[tuple[Sequence[Array], float] | str],
+    comparisons: Sequence[Comparison],
+    refits: Sequence[Refit | str],
 ) -> ModelResult:
     failures = [each for each in refits if isinstance(each, str)]
     finished = [each for each in refits if not isinstance(each, str)]
@@ -186,19 +193,26 @@ def conclude(
         )
         return replace(result, health=replace(result.health, problems=(*result.health.problems, problem)))
     draws = refitter.fit.settings.draws
-    real = [each.result.columns for each in comparisons]
     calibrated = [
-        calibrate(columns["p_value"], columns["mcse"], np.column_stack(p_values), draws, check.tail)
-        for columns, check, p_values in zip(real, refitter.suite.checks, zip(*(found for found, _ in finished)))
+        calibrate(
+            each.columns["p_value"],
+            each.columns["mcse"],
+            np.array([[found.get(row, np.nan) for found, _ in finished] for row in each.rows]),
+            draws,
+            each.tail,
+        )
+        for each in (comparison.result for comparison in comparisons)
     ]
     notes = []
     if failures:
         notes.append(f"{counted(len(failures), 'refit')} failed, and did not count. In the first, {failures[0]}")
     if 2 / (len(finished) + 1) > CALIBRATED_SHARE * refitter.suite.alpha:
         notes.append(f"{len(finished)} refits are too few for calibration to reach alpha. Raise `calibrate.refits`.")
+    checks = judge(refitter.suite, comparisons, calibrated)
     return replace(
         result,
-        checks=judge(refitter.suite, comparisons, calibrated),
+        checks=checks,
+        findings=find(refitter.suite, checks),
         notes=(*result.notes, *notes),
         provenance={**result.provenance, "calibration": {"refits": len(finished), "draws": draws}},
     )

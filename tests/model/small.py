@@ -42,5 +42,5 @@ def read(source, data):
     likelihood = read_likelihood(parse(source, "small.stan"))
     stores = lay_out(likelihood)
     observed = observe(likelihood, stores, data)
-    canonical(add_quantities(likelihood, stores, observed, is_switched=False).source, "written.stan")
+    canonical(add_quantities(likelihood, stores, observed, mode="plain").source, "written.stan")
     return {each.name: each for each in observed.outcomes}

@@ -159,7 +159,7 @@ def _codes(series: Value) -> Value:
 
 
 @once_per_value
-def _nearest_sites(x1: Value, x2: Value) -> Any:
+def nearest_sites(x1: Value, x2: Value) -> Any:
     from scipy.spatial import KDTree
 
     sites = sites_of(x1, x2).values
@@ -175,6 +175,6 @@ def spatial_autocorr(scores: Vector, x1: Shared, x2: Shared) -> Array:
     pooled = _site_scores(scores, x1, x2)
     if pooled.shape[1] < 4:
         return _UNDEFINED
-    neighbours = _nearest_sites(x1, x2)
+    neighbours = nearest_sites(x1, x2)
     around = sum(np.take(pooled, nearest, axis=1) for nearest in neighbours.T) / neighbours.shape[1]
     return inner(pooled, around) / inner(pooled, pooled)

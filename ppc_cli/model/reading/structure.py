@@ -54,6 +54,33 @@ def predictors(likelihood: Likelihood, sites: Sequence[Site]) -> list[str]:
     return [each for each, declared in facts.inputs.items() if each in used and declared.shape]
 
 
+def offsets(likelihood: Likelihood, sites: Sequence[Site]) -> Iterator[tuple[str, bool]]:
+    """The data that a count's mean is in proportion to, and whether each is given as its logarithm."""
+    facts = likelihood.facts
+    scores = [
+        each
+        for site in sites
+        for each in (components(site.mixture) if isinstance(site, Region) and site.mixture else [site])
+    ]
+    means = [
+        each.args[0]
+        for each in scores
+        if isinstance(each, Score) and each.distribution.name.startswith(("poisson", "neg_binomial_2"))
+    ]
+    parts = list(facts.flow.parts(means))
+    sums = [each.args for each in parts if each.text == "+" and facts.parameters_in(each)]
+    # Such as `mu += offset`.
+    sums += [
+        tuple(facts.flow.values[each]) for each in facts.flow.reach(means, Use.VALUE) if facts.parameters_in(name(each))
+    ]
+    products = [each.args for each in parts if each.text in ("*", ".*") and any(arg.text == "exp" for arg in each.args)]
+    for operands, is_added in [*((each, True) for each in sums), *((each, False) for each in products)]:
+        for operand in operands:
+            data = [each for each in facts.inputs_in(operand) if facts.inputs[each].shape]
+            if len(data) == 1 and not facts.parameters_in(operand):
+                yield data[0], is_added and not any(each.text == "log" for each in facts.flow.parts([operand]))
+
+
 def effects(likelihood: Likelihood, sites: Sequence[Site]) -> list[Effect]:
     facts = likelihood.facts
     exprs = [expr for site in sites for expr in given(site)]

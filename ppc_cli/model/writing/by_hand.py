@@ -63,7 +63,7 @@ class HandDrawer:
 
         return rewritten(steps, change)
 
-    def _at(self, region: Region, steps: Body) -> list[str]:
+    def at(self, region: Region, steps: Body) -> list[str]:
         """Leaves the log probability of `value` in `lp`."""
         adding = self.adding(swapped(steps, {region.path: name(self.value)}), self.lp)
         return [f"real {self.lp} = 0;", *lines_of(adding)]
@@ -102,8 +102,8 @@ class HandDrawer:
                 f"if (!{self.is_atom} && {self.goal} < {self.total})",
                 [f"{show(into)} = {self.value};", f"{self.is_atom} = 1;"],
             )
-            own = braced("", [*self._at(region, region.steps), f"{self.total} += exp({self.lp});"])
-            again = braced("", [*self._at(region, region.generic), f"{self.repeated} += exp({self.lp});"])
+            own = braced("", [*self.at(region, region.steps), f"{self.total} += exp({self.lp});"])
+            again = braced("", [*self.at(region, region.generic), f"{self.repeated} += exp({self.lp});"])
             yield from braced(
                 "", [f"{kind} {self.value} = {show(atom)};", *own, *(again if region.is_discrete else []), *chosen]
             )
@@ -127,7 +127,7 @@ class HandDrawer:
 
     def _by_summing(self, region: Region, into: Expr, largest: str) -> list[str]:
         turn = [
-            *self._at(region, region.steps),
+            *self.at(region, region.steps),
             *braced(f"if ({self.total} <= {self.goal})", [f"{show(into)} = {self.value};"]),
             f"{self.total} += exp({self.lp});",
             *braced(f"if (!({self.total} <= fmax({self.goal}, 1 - {_TOLERANCE} / 2)))", ["break;"]),

@@ -1,8 +1,9 @@
 """A program, with generated quantities that draw from its likelihood. No other block changes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -38,6 +39,7 @@ from ppc_cli.model.stan.syntax import (
 )
 from ppc_cli.model.writing.by_hand import HandDrawer
 from ppc_cli.model.writing.draws import Drawer
+from ppc_cli.model.writing.residuals import Placer
 
 _START, _END = "// From here, added by ppc.", "// To here, added by ppc."
 
@@ -47,22 +49,27 @@ class Additions:
     source: str  # of the whole program
     replicates: tuple[str, ...]  # the variable of each store
     log_lik: str | None
-    switch: str | None  # an input that must be 1 for anything to be drawn
+    switch: str | None  # an input that must be 1 for the variables below to be filled
+    pits: tuple[str, ...]  # for each store, each value's place in its distribution; "" where there is none
+    zero_chances: tuple[str, ...]  # likewise
+
+
+# "plain" adds the replicates and `log_lik`, and "detailed" residuals behind a switch too. With "twins", the program has
+# replicates of its own, so everything is behind the switch.
+Mode = Literal["plain", "detailed", "twins"]
 
 
 def without_additions(source: str) -> str:
     return re.sub(rf"\n *{re.escape(_START)}\n.*?{re.escape(_END)}\n", "", source, flags=re.DOTALL)
 
 
-def add_quantities(
-    likelihood: Likelihood, stores: Sequence[Store], observed: Observed, *, is_switched: bool
-) -> Additions:
-    """With `is_switched`, the replicates are only there to be compared with the program's own."""
-    return _Writer(likelihood, stores, observed, is_switched).additions()
+def add_quantities(likelihood: Likelihood, stores: Sequence[Store], observed: Observed, mode: Mode) -> Additions:
+    return _Writer(likelihood, stores, observed, mode).additions()
 
 
 class _Writer:
-    def __init__(self, likelihood: Likelihood, stores: Sequence[Store], observed: Observed, is_switched: bool) -> None:
+    def __init__(self, likelihood: Likelihood, stores: Sequence[Store], observed: Observed, mode: Mode) -> None:
+        is_switched = self.is_switched = mode == "twins"
         self.likelihood, self.facts, self.stores, self.observed = likelihood, likelihood.facts, stores, observed
         tree = self.tree = self.facts.tree
         generated = {getattr(each, "name", "") for each in statements(tree.block("generated quantities"))}
@@ -72,7 +79,12 @@ class _Writer:
         suffix = "twin" if is_switched else "rep"
         self.replicates = {store: exported(f"{store.stem}_{suffix}") for store in stores}
         self.log_lik = exported("log_lik")
-        self.switch = exported("with_twin") if is_switched else None
+        self.switch = exported("with_details") if mode != "plain" else None
+        scalar = [
+            each for each in stores if self.switch and not any(unit_rank(self.facts, site) for site in each.sites)
+        ]
+        self.pits = {store: exported(f"{store.stem}_pit") for store in scalar}
+        self.zero_chances = {store: exported(f"{store.stem}_zero_chance") for store in scalar if _may_have_zeros(store)}
         self.is_log_lik_kept = not is_switched and "log_lik" not in tree.declared(
             "transformed parameters", "generated quantities"
         )
@@ -81,6 +93,7 @@ class _Writer:
             self.facts, self.namer, [each.name for each in observed.outcomes if each.values.max() > np.pi]
         )
         self.hand = HandDrawer(self.drawer)
+        self.placer = Placer(self.hand, self._draw)
         self.extents = dict(zip(stores, observed.extents))
         self.counters = {
             (store, kind): self.namer(f"{store.stem}_{kind}")
@@ -93,18 +106,45 @@ class _Writer:
     def additions(self) -> Additions:
         exported = [self._declaration(store) for store in self.stores]
         self.facts.types.add(exported)
+        exported += self._details()
         size = total([self._units(store) for store in self.stores])
         log_lik = Declare(self.log_lik, "vector", sizes=(size,), value=call("rep_vector", literal(0), size))
         body = self._body()
         (exported if self.is_log_lik_kept else self.locals).append(log_lik)
-        inside = braced(f"if ({self.switch})" if self.switch else "", lines_of([*self.locals, *body]))
+        inside = braced(f"if ({self.switch})" if self.is_switched else "", lines_of([*self.locals, *body]))
         lines = {
             "functions": "\n".join(self.drawer.helpers.values()).strip().splitlines(),
             "data": [f"int<lower=0, upper=1> {self.switch};"] if self.switch else [],
             "generated quantities": [*lines_of(exported), *inside],
         }
         log_lik_name = self.log_lik if self.is_log_lik_kept else None
-        return Additions(_spliced(self.tree, lines), tuple(self.replicates.values()), log_lik_name, self.switch)
+        return Additions(
+            source=_spliced(self.tree, lines),
+            replicates=tuple(self.replicates.values()),
+            log_lik=log_lik_name,
+            switch=self.switch,
+            pits=tuple(self.pits.get(store, "") for store in self.stores),
+            zero_chances=tuple(self.zero_chances.get(store, "") for store in self.stores),
+        )
+
+    def _details(self) -> Iterator[Declare]:
+        for store, title in (*self.pits.items(), *self.zero_chances.items()):
+            size = (
+                self._units(store)
+                if store.like
+                else self._size(store, self.extents[store].replicates, is_weighted=True)
+            )
+            yield Declare(title, "vector", sizes=(product(name(self.switch or ""), size),))
+
+    def _placing(self, site: Site, store: Store, position: Expr) -> Body:
+        if store not in self.pits:
+            return ()
+        pit, zero = (
+            show(index(name(each[store]), position)) if store in each else None
+            for each in (self.pits, self.zero_chances)
+        )
+        lines = self.placer.lines(site, pit or "", zero)
+        return (Verbatim(tuple(lines if self.is_switched else braced(f"if ({self.switch})", lines[1:-1]))),)
 
     def _declaration(self, store: Store) -> Declare:
         title, kind = self.replicates[store], "int" if store.is_discrete else "real"
@@ -113,7 +153,7 @@ class _Writer:
         else:
             base = kind if store.like.base in ("int", "real") else store.like.plain_base
             declared = replace(store.like.as_local(), name=title, base=base, value=ABSENT)
-        if not (self.switch and declared.shape):
+        if not (self.switch and self.is_switched and declared.shape):
             return declared
         first, *rest = declared.shape
         shape = (product(name(self.switch), first), *rest)
@@ -182,7 +222,8 @@ class _Writer:
     def _draws(self, site: Site, store: Store) -> Body:
         replicate = name(self.replicates[store])
         if store.like:
-            return self._draw(site, self._within(site.path, store))
+            drawing = self._draw(site, self._within(site.path, store))
+            return (*drawing, *self._placing(site, store, _flat_position(site, store.like)))
         rank, counter = unit_rank(self.facts, site), name(self.counters[store, "drawn"])
         if rank > 1:
             raise unreadable(
@@ -199,7 +240,7 @@ class _Writer:
             )
             once: Body = (held, *self._draw(site, name(held.name)), copying)
         else:
-            once = (count, *self._draw(site, slot))
+            once = (count, *self._draw(site, slot), *self._placing(site, store, counter))
         if site.weight == ONE:
             return once
         times = site.weight if self.facts.types.of(site.weight).base == "int" else call("to_int", site.weight)
@@ -232,12 +273,22 @@ class _Writer:
         if not (store.like and store.is_pointwise):
             counter = name(self.counters[store, "scored"])
             return index(name(self.log_lik), total([*before, counter])), (Assign(counter, ONE, "+="),)
-        # The first index runs fastest, as it does in Stan's output.
-        steps = [
-            product(shifted(each, -1), *store.like.shape[:axis]) if axis else each
-            for axis, each in enumerate(subscripts(site.path))
-        ]
-        return index(name(self.log_lik), total([*before, *(steps or [ONE])])), ()
+        return index(name(self.log_lik), total([*before, _flat_position(site, store.like)])), ()
+
+
+def _flat_position(site: Site, variable: Declare) -> Expr:
+    """The first index runs fastest, as it does in Stan's output."""
+    steps = [
+        product(shifted(each, -1), *variable.shape[:axis]) if axis else each
+        for axis, each in enumerate(subscripts(site.path))
+    ]
+    return total(steps or [ONE])
+
+
+def _may_have_zeros(store: Store) -> bool:
+    """Whether it holds counts, and not categories or 0 and 1."""
+    laws = [each.distribution for each in store.sites if isinstance(each, Score)]
+    return store.is_discrete and not any(each.low == "1" or each.high == "1" for each in laws)
 
 
 def _needs(statement: Statement) -> list[Expr] | None:

@@ -1,0 +1,1 @@
+"""The default checks: patterns in the residuals that each draw leaves."""
