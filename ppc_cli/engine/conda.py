@@ -18,9 +18,9 @@ class InstallError(PpcError):
     """A package could not be fetched or unpacked."""
 
 
-def installed(package: str, version: str) -> Path | None:
+def installed(package: str, version: str, folder: Path | None = None) -> Path | None:
     """The prefix that holds this package, spelled as when it was installed: packages have it written into them."""
-    for marker in sorted(cache.area("toolchains").glob(f"{package}-{version}*/complete-*")):
+    for marker in sorted((folder or cache.area("toolchains")).glob(f"{package}-{version}*/complete-*")):
         if marker == _marker(marker.parent):
             return marker.parent
         original = Path(os.fsdecode(marker.read_bytes()))
@@ -35,7 +35,11 @@ def _marker(prefix: Path) -> Path:
     return prefix / f"complete-{cache.digest(str(prefix))}"
 
 
-def environment(package: str, version: str, purpose: str, *, alone: bool = False) -> Path:
+def is_ours(prefix: Path) -> bool:
+    return _marker(prefix).is_file()
+
+
+def environment(package: str, version: str, purpose: str, *, alone: bool = False, title: str = "CmdStan") -> Path:
     """The prefix that holds this package, installed if need be. `alone` leaves out its dependencies."""
     if prefix := installed(package, version):
         return prefix
@@ -46,14 +50,14 @@ def environment(package: str, version: str, purpose: str, *, alone: bool = False
         # A whole one was installed by a path that we cannot reach, and another machine may be using it.
         while any(prefix.glob("complete-*")):
             prefix = prefix.with_name(f"{package}-{version}-{cache.digest(str(prefix))[:8]}")
-        progress.say(f"Installing CmdStan {version} {purpose} from conda-forge into {cache.root()}")
+        progress.say(f"Installing {title} {version} {purpose} from conda-forge into {cache.root()}")
         shutil.rmtree(prefix, ignore_errors=True)
         try:
-            with cache.scratch() as downloads, progress.bar("Installing CmdStan") as show:
+            with cache.scratch() as downloads, progress.bar(f"Installing {title}") as show:
                 asyncio.run(_install(package, version, prefix, downloads, alone, show))
         except Exception as error:  # rattler's errors share no base class
             shutil.rmtree(prefix, ignore_errors=True)
-            raise InstallError(f"could not install CmdStan {version}: {error}") from None
+            raise InstallError(f"could not install {title} {version}: {error}") from None
         _marker(prefix).write_bytes(os.fsencode(prefix))
     return prefix
 

@@ -8,12 +8,13 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cache as once
 from pathlib import Path
 
 from ppc_cli import cache, progress
-from ppc_cli.engine import conda
+from ppc_cli.engine import clang, conda
 from ppc_cli.errors import PpcError
 
 PINNED = "2.39.0"
@@ -22,6 +23,7 @@ OLDEST = (2, 36)
 _OLDEST_NAME = f"CmdStan {OLDEST[0]}.{OLDEST[1]}"
 # The last release that reads, and can rewrite, the old array syntax.
 CONVERTER = "2.32.1"
+_OWN = "ppc's cache"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Toolchain:
     home: Path
     version: str
     origin: str
+    # Settled once for a process, so that no build changes its key when another process installs the compiler.
+    clang: Path | None = None
 
     @property
     def stanc(self) -> Path:
@@ -48,7 +52,19 @@ class Toolchain:
     @property
     def identity(self) -> str:
         # Executables hold the path of this installation's TBB.
-        return cache.digest(str(self.home), self.version, self.local_settings)
+        parts = [str(self.home), self.version, self.local_settings]
+        # Compilers order a call's arguments differently, so the same seed can give other draws.
+        return cache.digest(*parts, "clang", clang.VERSION) if self.clang else cache.digest(*parts)
+
+    @property
+    def chosen_compiler(self) -> str | None:
+        chosen = re.search(r"^CXX\s*:?=\s*(\S+)", self.local_settings, re.MULTILINE)
+        return chosen[1] if chosen else None
+
+    @property
+    def lacks_clang(self) -> bool:
+        """Whether `ppc setup` would add it."""
+        return self.origin == _OWN and clang.is_offered() and not (self.clang or self.chosen_compiler)
 
     def build_environment(self) -> dict[str, str]:
         if self.prefix is None or os.environ.get("CONDA_PREFIX") == str(self.prefix):
@@ -72,11 +88,16 @@ def _inspect(home: Path, origin: str) -> Toolchain:
     if not found or (int(found[2]), int(found[3])) < OLDEST:
         raise ValueError(f"it is older than {_OLDEST_NAME}")
     toolchain = Toolchain(home, found[1], origin)
-    chosen = re.search(r"^CXX\s*:?=\s*(\S+)", toolchain.local_settings, re.MULTILINE)
-    compiler = chosen[1] if chosen else (os.environ.get("CXX") or "c++").split()[0]
+    compiler = toolchain.chosen_compiler or (os.environ.get("CXX") or "c++").split()[0]
     if toolchain.prefix is None and not (shutil.which("make") and shutil.which(compiler)):
         raise ValueError(f"`make` or `{compiler}` is not on the PATH")
-    return toolchain
+    return _with_clang(toolchain)
+
+
+def _with_clang(toolchain: Toolchain) -> Toolchain:
+    if toolchain.prefix is None or toolchain.chosen_compiler:
+        return toolchain
+    return replace(toolchain, clang=clang.beside(toolchain.prefix))
 
 
 def _candidates() -> Iterator[tuple[Path, str]]:
@@ -104,6 +125,11 @@ def _find() -> Toolchain:
             return _inspect(home, origin)
         except ValueError as reason:
             progress.say(f"Not using {home}, from {origin}: {reason}.")
+    # Clang goes first, so that no other process finds a new CmdStan without it. A cache that has only CmdStan may be
+    # offline, and gets Clang from `ppc setup` alone.
+    if clang.is_offered() and not conda.installed("cmdstan", PINNED):
+        with suppress(conda.InstallError):
+            clang.install()
     try:
         prefix = conda.environment("cmdstan", PINNED, "and a C++ compiler (a 210 MB download, once)")
     except conda.InstallError as error:
@@ -111,12 +137,21 @@ def _find() -> Toolchain:
             f"{error}\nRun `ppc setup` where conda-forge can be reached, or set CMDSTAN to a built {_OLDEST_NAME} "
             "or later, or set PPC_CONDA_CHANNEL to a mirror of conda-forge."
         ) from None
-    return Toolchain(prefix / "bin" / "cmdstan", PINNED, "ppc's cache")
+    return _with_clang(Toolchain(prefix / "bin" / "cmdstan", PINNED, _OWN))
 
 
 def toolchain() -> Toolchain:
     with conda.ONE_AT_A_TIME:
         return _find()
+
+
+def add_clang() -> None:
+    with conda.ONE_AT_A_TIME:
+        try:
+            clang.install()
+        except conda.InstallError as error:
+            progress.say(f"Builds will use GCC, which takes twice as long: {error}")
+        _find.cache_clear()
 
 
 def converter() -> Path:
