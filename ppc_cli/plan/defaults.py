@@ -26,7 +26,8 @@ _BY_KIND: dict[Kind, dict[str, tuple[str, Tail, Cause]]] = {
         "min": ("min(y)", "lower", "tails"),
         "max": ("max(y)", "upper", "tails"),
         "skew": ("mean(residuals(y) ^ 3)", "both", "skew"),
-        "tails": ("mean(residuals(y) ^ 4)", "upper", "tails"),
+        # Quantile residuals end at the farthest replicate, so a narrow middle would cancel far values.
+        "tails": ("mean(pearson(y) ^ 4)", "upper", "tails"),
     },
     "count": {
         "zeros": ("zero_inflation(y)", "upper", "zeros"),

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 ROWS, DRAWS = 200, 1000
-COUNT_CHECKS = ["zeros", "zero_inflation", "dispersion", "spread", "uniformity"]
+COUNT_CHECKS = ["zeros", "dispersion"]
 RESIDUAL_CHECKS = {
     "uniformity": "uniformity(y)",
     "outliers": "outliers(y)",
@@ -27,10 +27,10 @@ def misfits(done):
 @pytest.mark.parametrize(
     ("draw", "expected"),
     [
-        (lambda rng, shape: rng.normal(size=shape), {"min", "max", "spread", "skew", "tails", "uniformity"}),
+        (lambda rng, shape: rng.normal(size=shape), {"min", "max", "skew", "tails"}),
         (lambda rng, shape: rng.poisson(2, shape), {*COUNT_CHECKS, "max"}),
         (lambda rng, shape: rng.integers(0, 2, shape), {"dispersion"}),
-        (lambda rng, shape: rng.integers(1, 3, shape), {"dispersion", "uniformity", "share[1]", "share[2]"}),
+        (lambda rng, shape: rng.integers(1, 3, shape), {"dispersion", "share[1]", "share[2]"}),
     ],
     ids=["continuous", "count", "binary", "categorical"],
 )

@@ -162,3 +162,19 @@ def test_export_has_the_replicates_and_log_lik(project, config, y):
         assert file["log_likelihood"]["log_y"][:] == pytest.approx(stats.norm(mu, sigma).logpdf(np.log(y)), abs=1e-6)
         standardised = (file["posterior_predictive"]["log_y"][:] - mu) / sigma
     assert stats.kstest(standardised.ravel(), "norm").pvalue > 0.001
+
+
+def test_probabilities_written_by_hand_that_do_not_sum_to_1_are_the_users_mistake(project, rng):
+    project.write(
+        "coin.stan",
+        "data { int N; array[N] int<lower=0, upper=1> y; real excess; }\n"
+        "parameters { real<lower=0, upper=1> p; }\n"
+        "model {\n  for (n in 1:N) target += y[n] * log(p + excess) + (1 - y[n]) * log1m(p);\n}\n",
+    )
+    project.write("data.csv", {"y": rng.integers(0, 2, 40)})
+    config = {"data": "data.csv", "model": "coin.stan", "sampler": SAMPLER}
+    assert project.run(config | {"inputs": {"excess": 0}}).status == 0
+    done = project.run(config | {"inputs": {"excess": 0.1}})
+    assert done.status == 2
+    assert "line 4" in done.stderr
+    assert "gives `y` sum to 1.1, not to 1" in done.stderr

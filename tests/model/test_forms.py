@@ -17,7 +17,7 @@ from ppc_cli.engine import conda
 from ppc_cli.engine.toolchain import OLDEST
 from ppc_cli.expr import Block, Value, evaluate_draws
 from ppc_cli.model.writing.by_hand import unnormalised
-from ppc_cli.plan.derived import added_log_lik
+from ppc_cli.plan.derived import added_log_lik, gathered
 from ppc_cli.run.plan import plan
 from ppc_cli.workers import Workers
 
@@ -26,10 +26,12 @@ from .forms_by_hand import BY_HAND, IMPROPER
 from .forms_of_limits import LIMITS
 from .forms_of_statements import STATEMENTS
 from .forms_of_the_table import SCALARS, VECTORS
-from .laws import law
+from .laws import Joint, law
 
 PROGRAMS = {"scalars": SCALARS, "vectors": VECTORS, "statements": STATEMENTS, "limits": LIMITS, "by_hand": BY_HAND}
 DRAWS = 4000
+SWITCH = "with_details"
+RIVALS = 30
 # Some 800 columns are tested. With these draws, a distribution function that is off by 0.045 anywhere fails.
 LEVEL = 1e-6
 every_form = pytest.mark.parametrize(
@@ -79,6 +81,14 @@ class Pack:
             assert not draws.messages
             return {name: field.draws(range(DRAWS)) for name, field in draws.fields.items()}
 
+    @cached_property
+    def details(self):
+        generator = self.job.fit.generator
+        switched = replace(generator, data={**generator.data, SWITCH: "1"})
+        with replace(self.job.fit, generator=switched).draws(Workers()) as draws:
+            assert not draws.messages
+            return {name: field.draws(range(DRAWS)) for name, field in draws.fields.items()}
+
     def outcome(self, form):
         return self.job.suite.outcomes[form.own(form.outcome)]
 
@@ -120,7 +130,7 @@ class Pack:
         return [self._densities(data) for data in (self.data, other)]
 
     def _densities(self, data):
-        write_json(self.folder / "given.json", data)
+        write_json(self.folder / "given.json", data | {SWITCH: 0})
         density = self._stan("log_prob", "constrained_params=points.csv", "jacobian=0")["lp__"].to_numpy()
         generated = self._stan("generate_quantities", "fitted_params=points.csv")
         return density, {"log_lik": generated.filter(regex=r"^log_lik\.").to_numpy()}
@@ -170,6 +180,29 @@ def test_each_replicate_has_the_distribution_of_its_observation(pack, form, rng)
     # Rows that stand for several observations, above all, must not share one draw.
     if np.size(law(form.law).log_density(form.values)) == len(form.values) > 1:
         assert np.abs(np.corrcoef(ranks.T) - np.eye(ranks.shape[1])).max() < 5.5 / np.sqrt(DRAWS)
+
+
+@every_form
+def test_each_pit_is_the_observations_place_in_its_distribution_and_so_uniform(pack, form, rng):
+    """Either exactly, or as its rank among some draws. Ties and censored values spread evenly over their range."""
+    expected, found = law(form.law), pack.outcome(form).law
+    if not found.pits:
+        assert isinstance(expected, Joint) or form in VECTORS
+        return
+    pits = pack.evaluate(gathered(found.pits, found.observations), pack.details)
+    high = np.array(expected.cdf(form.values), float)
+    low = high - expected.mass(form.values)
+    for row, ends in form.censored.items():
+        low[row], high[row] = (
+            expected.cdf(np.full(len(high), end))[row] if np.isfinite(end) else float(end > 0) for end in ends
+        )
+    for own, start, end in zip(pits.T, low.clip(0, 1), high.clip(0, 1)):
+        if np.ptp(own) == 0:
+            assert (own[0], own[0]) == pytest.approx((start, end), abs=1e-5)
+            continue
+        below, among, _ = rng.multinomial(RIVALS, [start, end - start, 1 - end], 5 * DRAWS).T
+        by_rank = (below + (among + 1) * rng.random(5 * DRAWS)) / (RIVALS + 1)
+        assert max(stats.ks_2samp(own, each).pvalue for each in (by_rank, rng.uniform(start, end, 5 * DRAWS))) > LEVEL
 
 
 @every_form
