@@ -1,23 +1,9 @@
 """Every distribution that Stan has: its parameters, its support and how to draw from it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from scipy import special
-
-MAX_RATE = 2.0**30
-
-
-@dataclass(frozen=True)
-class Sampler:
-    """How NumPy draws from it, for the `_rng` function of the language."""
-
-    doc: str
-    is_valid: Callable[..., Any]
-    draw: Callable[..., Any]  # of a generator, a size and the parameters
-    cdf: Callable[..., Any]  # of a value in the support, and the parameters
+from ppc_cli.samplers import SAMPLERS, Sampler
 
 
 @dataclass(frozen=True)
@@ -33,7 +19,10 @@ class Distribution:
     draw: str | None = ""  # "" for Stan's own `_rng`, and None if there is no way
     cdf: str | None = ""  # "" for Stan's own `_lcdf`, and None if there is no quick one
     linear: str | None = None  # for a `_glm`: the same density without the design matrix
-    sampler: Sampler | None = None
+
+    @property
+    def sampler(self) -> Sampler | None:
+        return SAMPLERS.get(self.name)
 
     @property
     def parameters(self) -> dict[str, int]:
@@ -58,32 +47,9 @@ def _positive(name: str, signature: str, **more: Any) -> Distribution:
     return Distribution(name, signature, low="0", **more)
 
 
-def _poisson(rng: np.random.Generator, size: tuple[int, ...], rate: Any) -> Any:
-    return np.where(rate < MAX_RATE, rng.poisson(np.minimum(rate, MAX_RATE), size), np.nan)
-
-
 _TABLE = (
-    Distribution(
-        "normal",
-        "mu sigma",
-        cdf="Phi((y - mu) / (1.0 * sigma))",
-        sampler=Sampler(
-            "Normal, with mean mu and standard deviation sigma.",
-            lambda mu, sigma: sigma > 0,
-            lambda rng, size, mu, sigma: rng.normal(mu, sigma, size),
-            lambda y, mu, sigma: special.ndtr((y - mu) / sigma),
-        ),
-    ),
-    Distribution(
-        "student_t",
-        "nu mu sigma",
-        sampler=Sampler(
-            "mu + sigma t, where t has nu degrees of freedom.",
-            lambda nu, mu, sigma: (nu > 0) & (sigma > 0),
-            lambda rng, size, nu, mu, sigma: mu + sigma * rng.standard_t(nu, size),
-            lambda y, nu, mu, sigma: special.stdtr(nu, (y - mu) / sigma),
-        ),
-    ),
+    Distribution("normal", "mu sigma", cdf="Phi((y - mu) / (1.0 * sigma))"),
+    Distribution("student_t", "nu mu sigma"),
     Distribution("std_normal", ""),
     Distribution("cauchy", "mu sigma"),
     Distribution("double_exponential", "mu sigma"),
@@ -93,26 +59,8 @@ _TABLE = (
     Distribution("skew_normal", "xi omega alpha"),
     Distribution("exp_mod_normal", "mu sigma lambda"),
     Distribution("von_mises", "mu kappa", "-pi()", "pi()", cdf=None),
-    _positive(
-        "lognormal",
-        "mu sigma",
-        sampler=Sampler(
-            "exp(normal_rng(mu, sigma)).",
-            lambda mu, sigma: sigma > 0,
-            lambda rng, size, mu, sigma: np.exp(rng.normal(mu, sigma, size)),
-            lambda y, mu, sigma: special.ndtr((np.log(np.maximum(y, 0)) - mu) / sigma),
-        ),
-    ),
-    _positive(
-        "gamma",
-        "alpha beta",
-        sampler=Sampler(
-            "Gamma, with shape alpha and rate beta.",
-            lambda alpha, beta: (alpha > 0) & (beta > 0),
-            lambda rng, size, alpha, beta: rng.gamma(alpha, 1 / beta, size),
-            lambda y, alpha, beta: special.gammainc(alpha, beta * np.maximum(y, 0)),
-        ),
-    ),
+    _positive("lognormal", "mu sigma"),
+    _positive("gamma", "alpha beta"),
     _positive("exponential", "beta"),
     _positive("inv_gamma", "alpha beta"),
     _positive("chi_square", "nu"),
@@ -128,17 +76,7 @@ _TABLE = (
     Distribution("beta", "alpha beta", "0", "1"),
     Distribution("beta_proportion", "mu kappa", "0", "1"),
     Distribution("uniform", "alpha beta", "alpha", "beta"),
-    _count(
-        "bernoulli",
-        "theta",
-        high="1",
-        sampler=Sampler(
-            "1 with probability theta, and otherwise 0.",
-            lambda theta: (theta >= 0) & (theta <= 1),
-            lambda rng, size, theta: rng.random(size) < theta,
-            lambda y, theta: np.where(y < 1, 1 - theta, 1),
-        ),
-    ),
+    _count("bernoulli", "theta", high="1"),
     _count(
         "bernoulli_logit",
         "alpha",
@@ -146,17 +84,7 @@ _TABLE = (
         draw="bernoulli_rng(inv_logit(alpha))",
         cdf="y < 1 ? inv_logit(-alpha) : 1",
     ),
-    _count(
-        "binomial",
-        "N theta",
-        high="N",
-        sampler=Sampler(
-            "The successes in N trials with probability theta.",
-            lambda n, theta: (n >= 0) & (n < 2**31) & (n % 1 == 0) & (theta >= 0) & (theta <= 1),
-            lambda rng, size, n, theta: rng.binomial(n.astype(int), theta, size),
-            lambda y, n, theta: np.where(y < n, special.betainc(np.maximum(n - y, 1), y + 1, 1 - theta), 1),
-        ),
-    ),
+    _count("binomial", "N theta", high="N"),
     _count(
         "binomial_logit",
         "N alpha",
@@ -172,23 +100,10 @@ _TABLE = (
         "rate",
         # Stan's own refuses a rate of 0, which its density allows.
         draw="rate == 0 ? 0 : poisson_rng(rate)",
-        sampler=Sampler(
-            "Poisson, with a mean below 2^30.", lambda rate: (rate >= 0) & (rate < MAX_RATE), _poisson, special.pdtr
-        ),
     ),
     _count("poisson_log", "alpha", draw="alpha < -700 ? 0 : poisson_log_rng(alpha)", cdf="poisson_cdf(y | exp(alpha))"),
     _count("neg_binomial", "alpha beta", draw="gamma_poisson_rng(alpha, beta)"),
-    _count(
-        "neg_binomial_2",
-        "mu phi",
-        draw="gamma_poisson_rng(phi, phi / (1.0 * mu))",
-        sampler=Sampler(
-            "Negative binomial, with mean mu and variance mu + mu^2 / phi.",
-            lambda mu, phi: (mu > 0) & (phi > 0),
-            lambda rng, size, mu, phi: _poisson(rng, size, rng.gamma(phi, mu / phi, size)),
-            lambda y, mu, phi: special.betainc(phi, y + 1, phi / (phi + mu)),
-        ),
-    ),
+    _count("neg_binomial_2", "mu phi", draw="gamma_poisson_rng(phi, phi / (1.0 * mu))"),
     _count(
         "neg_binomial_2_log",
         "eta phi",

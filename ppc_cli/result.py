@@ -35,6 +35,8 @@ class Topic:
     cause: Cause
     outcome: str
     columns: tuple[str, ...]
+    is_high: bool = True
+    form: str = ""  # of the pattern in the first column
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Finding:
     is_lead: bool
     text: str
     remedy: str | None
+    is_remedy_yaml: bool  # otherwise it is in words
     accept: str | None  # the line of a config that lets it pass
     p_adjusted: float
     pattern: Pattern | None
@@ -114,6 +117,12 @@ class Estimates:
     labels: list[str] | None  # the predictors that coefficients belong to
     columns: Mapping[str, Array]
     is_coordinate: bool = False  # only the sampler cares about it
+
+    @property
+    def titles(self) -> list[str]:
+        """For people to read."""
+        is_telling = self.labels and self.labels != ["Intercept"]
+        return [f"{self.variable}: {label}" for label in self.labels or ()] if is_telling else self.names
 
 
 @dataclass(frozen=True)
@@ -182,6 +191,7 @@ class ModelResult:
     loo: Loo | None
     charts: tuple[Chart, ...]
     notes: tuple[str, ...]
+    priors: tuple[str, ...] = ()  # of a library model
     provenance: Mapping[str, Any] = field(default_factory=dict)
 
     @property

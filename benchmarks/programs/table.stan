@@ -8,6 +8,6 @@ parameters {
 }
 model {
   for (n in 1:N) {
-    y[n] ~ multinomial(share .* possible[n]' / (possible[n] * share));
+    y[n] ~ multinomial(share .* possible[n]' / (possible[n] * share) + 1e-300);  // Stan's gradient fails at 0
   }
 }

@@ -173,10 +173,12 @@ def joint(across: Statistic, up: Statistic) -> Chart:
 
 
 def trace(draws: Draws, estimates: Sequence[Estimates]) -> Chart:
+    # What is made from the sampler's coordinates takes their place.
+    roles = ("parameter", "derived") if any(each.is_coordinate for each in estimates) else ("parameter",)
     candidates = [
-        (float(np.nan_to_num(rhat, posinf=np.inf)), each.variable, element, each.names[element])
+        (float(np.nan_to_num(rhat, posinf=np.inf)), each.variable, element, each.titles[element])
         for each in estimates
-        if each.role == "parameter"
+        if each.role in roles and not each.is_coordinate
         for element, rhat in enumerate(each.columns["rhat"])
     ]
     divergent = (

@@ -12,7 +12,7 @@ from ppc_cli.checks.comparison import Comparison
 from ppc_cli.checks.evidence import Evidence
 from ppc_cli.checks.replicates import draw_replicates
 from ppc_cli.checks.statistics import Statistic, compute, sources_of
-from ppc_cli.engine.generate import Generator
+from ppc_cli.engine.generate import Generates
 from ppc_cli.engine.store import Draws, Field, blocks
 from ppc_cli.errors import FitError
 from ppc_cli.expr import Array, evaluate_draws
@@ -29,7 +29,7 @@ _DETAIL_VALUES, _LEAST_DETAIL, _MOST_DETAIL = 300_000, 200, 1000
 class Stan:
     """Runs the program's generated quantities again."""
 
-    generator: Generator
+    generator: Generates
     key: str  # of the fit
     switch: str | None
 
@@ -37,7 +37,7 @@ class Stan:
     def again(self, draws: Draws, workers: Workers, *, with_details: bool) -> Iterator[Draws]:
         """The draws, with new generated quantities."""
         switched = {self.switch: str(int(with_details))} if self.switch else {}
-        generator = replace(self.generator, data={**self.generator.data, **switched}, seed=self.generator.seed + 1001)
+        generator = self.generator.with_inputs(switched, reseeding=1001)
         widest = max(field.size for field in draws.fields.values())
         parts = draws.chains if widest * draws.count > _DETAIL_VALUES else 1
         runs = [range(part * draws.count // parts, (part + 1) * draws.count // parts) for part in range(parts)]

@@ -48,15 +48,6 @@ _REMEDIES: dict[Cause, str] = {
     "autocorrelation": "Let the errors be correlated along {0}.",
     "omitted_column": "Add {0} to the model, unless it derives from the outcome.",
 }
-_LIBRARY_REMEDIES: dict[tuple[str, Cause], str] = {
-    ("poisson", "overdispersion"): "Use `model: negative_binomial`.",
-    ("poisson", "zeros"): "Use `model: zero_inflated_poisson`.",
-    ("negative_binomial", "zeros"): "Use `model: zero_inflated_negative_binomial`.",
-    ("zero_inflated_poisson", "overdispersion"): "Use `model: zero_inflated_negative_binomial`.",
-    ("binomial", "overdispersion"): "Add an effect for each row, with the input `group: index(1:nrow())`.",
-    ("linear", "tails"): "Use `model: student_t`, and look at the worst-fitted rows.",
-    ("linear", "varying_slopes"): "Use `model: varying_slopes`, with {0} as `slope_on`.",
-}
 
 
 def find(suite: Suite, checks: Sequence[CheckResult]) -> tuple[Finding, ...]:
@@ -107,7 +98,8 @@ def _is_same_fault(first: tuple[CheckResult, Any, Clue], other: tuple[CheckResul
 def _finding(suite: Suite, rows: Sequence[tuple[CheckResult, Mapping[str, Any], Clue]]) -> Finding:
     check, record, clue = rows[0]
     topic = clue.topic
-    remedy = _LIBRARY_REMEDIES.get((suite.library_name, topic.cause), _REMEDIES.get(topic.cause))
+    remedy = _REMEDIES.get(topic.cause)
+    lines = suite.remedies.mend(topic) if suite.remedies and check.origin != "listed" else None
     if topic.cause == "curve" and not topic.columns:
         remedy = "Try another link function, or transform the outcome."
     columns = [f"`{each}`" for each in topic.columns] + ["the fitted values" if check.origin == "default" else "it"] * 2
@@ -120,7 +112,8 @@ def _finding(suite: Suite, rows: Sequence[tuple[CheckResult, Mapping[str, Any], 
         gate=check.gate,
         is_lead=check.origin == "lead",
         text=clue.text,
-        remedy=remedy.format(*columns) if remedy and check.origin != "listed" else None,
+        remedy=lines or (remedy.format(*columns) if remedy and check.origin != "listed" else None),
+        is_remedy_yaml=lines is not None,
         accept=f"accept: {accepted}" if check.gate else None,
         p_adjusted=record["p_adjusted"],
         pattern=clue.pattern,

@@ -63,6 +63,7 @@ def _describe(job: "Job") -> Iterator[str]:
         for name, each in model.suite.outcomes.items():
             yield f"  Outcome: {name}{f' ~ {each.law.words}' if each.law else ''}, against {each.replicate.text}"
             yield from (f"    {line}" for line in _structure(each))
+        yield from (f"  Prior: {each}" for each in model.priors)
         if model.refusal:
             yield f"  The likelihood was not read. {model.refusal}"
         for name, inspection in model.suite.inspections.items():

@@ -45,6 +45,8 @@ class Model:
 
     name: str
     model: str | None
+    formula: tuple[str, ...]
+    priors: Mapping[str, str]
     define: Mapping[str, str]
     inputs: Mapping[str, Any]
     inputs_file: str | None
@@ -162,6 +164,8 @@ def _merge(name: str, file: ConfigFile, entry: ModelEntry, places: Places) -> Mo
     model = Model(
         name=name,
         model=entry.model or file.model,
+        formula=entry.formula if "formula" in entry.model_fields_set else file.formula,
+        priors=mapping("priors"),
         define=mapping("define"),
         inputs=mapping("inputs"),
         inputs_file=entry.inputs_file or file.inputs_file,

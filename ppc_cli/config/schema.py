@@ -163,6 +163,8 @@ class OutcomeEntry(Section):
 
 class _ModelKeys(Section):
     model: str | None = _key("A .stan file, or the name of a library model.")
+    formula: OneOrMore = _key("For a library model: the outcome's formula, and then those of other parameters.", ())
+    priors: dict[str, Expression | None] = _key("For a library model: a parameter → its prior.", {})
     define: dict[str, Expression | None] = _key("Named expressions, usable anywhere.", {})
     inputs: dict[str, Input | None] = _key("Stan data variable → an expression, a number or a list.", {})
     inputs_file: str | None = _key("A Stan data file: JSON, or an R dump (.R).")

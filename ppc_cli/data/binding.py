@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from ppc_cli.data.declaration import Declaration
 from ppc_cli.data.names import DataNames
 from ppc_cli.errors import InputError, listing, located, suggestion
-from ppc_cli.expr import Array, Call, Compiler, Name, Node, Term, Value, describe_shape, parse
+from ppc_cli.expr import FUNCTIONS, Array, Call, Compiler, Name, Node, Term, Value, describe_shape, parse
 
 _SIZE = re.compile(r"([A-Za-z]\w*)(?: ([-+]) (\d+))?")
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf|infinity)", re.IGNORECASE)
@@ -41,6 +42,11 @@ class Input:
     term: Term | None = None
     raw: Any = None  # what CmdStan is given
 
+    @property
+    def is_named_by_ppc(self) -> bool:
+        """If so, a column of the same name comes first."""
+        return self.origin.startswith(("formula", "the program"))
+
 
 def size_names(declarations: Mapping[str, Declaration]) -> set[str]:
     """The integers that the data block uses as sizes, or as upper bounds of integers."""
@@ -63,6 +69,8 @@ def choose_sources(
             choices[name] = Choice(f"inputs: {shown}", given[name], places.of("inputs", name))
         elif name in from_file:
             choices[name] = Choice("inputs_file", from_file[name], f"{places.of('inputs_file')}: `{name}`")
+        elif declaration.expression is not None:
+            choices[name] = Choice(f"the program: {declaration.expression}", parse(declaration.expression), place)
         elif name in names.definitions:
             choices[name] = Choice(f"the definition {name}", Name(name), place)
         elif (
@@ -326,8 +334,15 @@ def _numbers(content: Any) -> Any:
 
 
 def column_names(term: Term) -> list[str]:
-    """A name for each column of a vector or matrix."""
-    if term.bare.calls("cbind"):
-        return [name for arg in term.bare.args for name in column_names(arg)]
-    shape = term.constant.shape
-    return [term.text] if len(shape) < 2 else [f"{term.text}[{j + 1}]" for j in range(shape[1])]
+    """A name for each column of a vector or matrix, as R's model.matrix gives them."""
+    bare, shape = term.bare, term.constant.shape
+    if bare.calls("cbind"):
+        return [name for arg in bare.args for name in column_names(arg)]
+    if bare.calls("interact"):
+        return [":".join(reversed(names)) for names in product(*map(column_names, reversed(bare.args)))]
+    if bare.calls("dummies", "indicators"):
+        levels = FUNCTIONS["index"]([arg.constant for arg in bare.args]).labels or {}
+        return [bare.args[0].text + level for level in list(levels.values())[len(levels) - shape[1] :]]
+    if len(shape) < 2 or shape[1] == 1:
+        return [term.text]
+    return [f"{term.text}{j}" if term.text.endswith(")") else f"{term.text}[{j}]" for j in range(1, shape[1] + 1)]

@@ -13,3 +13,4 @@ class Declaration:
     upper: str | None = None
     text: str = ""
     default: str | None = None
+    expression: str | None = None  # like a default, but no column of the same name replaces it

@@ -2,7 +2,7 @@
 
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,7 +29,7 @@ class Buildable(Protocol):
     def text(self) -> str: ...
 
     @property
-    def has_parameters(self) -> bool: ...
+    def parameters(self) -> Collection[str]: ...
 
 
 @dataclass(frozen=True)

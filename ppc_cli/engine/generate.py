@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Protocol, Self, cast
 
 import numpy as np
 
@@ -35,6 +35,16 @@ class Parameter:
     upper: Array | None = None
 
 
+class Generates(Protocol):
+    """Gives generated quantities for draws that exist."""
+
+    def with_inputs(self, inputs: Mapping[str, str], reseeding: int) -> Self: ...
+
+    def draws(
+        self, source: Draws, key: str, runs: Sequence[range], workers: Workers, *, again: bool = False, title: str = ""
+    ) -> AbstractContextManager[Draws]: ...
+
+
 @dataclass(frozen=True)
 class Generator:
     build: Build
@@ -42,6 +52,9 @@ class Generator:
     digits: int
     seed: int
     parameters: Mapping[str, Parameter]  # in the program's order
+
+    def with_inputs(self, inputs: Mapping[str, str], reseeding: int) -> Self:
+        return replace(self, data={**self.data, **inputs}, seed=self.seed + reseeding)
 
     @contextmanager
     def draws(
@@ -144,7 +157,7 @@ class CompletedFit:
     """An existing fit, with the generated quantities that its files lack."""
 
     existing: ExistingFit
-    generator: Generator
+    generator: Generates
     added: frozenset[str]  # these replace any variables of the same name
 
     @property

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -89,25 +90,28 @@ class Fit:
 
     @contextmanager
     def draws(self, workers: Workers, *, again: bool = False, title: str = "") -> Iterator[Draws]:
-        def make(folder: Path) -> None:
-            with self.build.executable(workers) as executable, cache.scratch() as work:
-                settings, chains = self.settings, self.settings.chains
-                if title:
-                    progress.say(f"Sampling {title}: {chains} × {settings.kept:,} draws")
-                command = self._command(executable, work)
-                task = Chains(command, self.written_digits, chains, settings.kept, settings.timeout, work, folder).run
-                try:
-                    reports = workers.map(task, range(chains), title and f"Sampling {title}")
-                except FitError as error:
-                    raise self._explained(error) from None
-            messages = dict.fromkeys(message for report in reports for message in report["messages"])
-            (folder / "fit.json").write_text(json.dumps(reports[0] | {"messages": list(messages)[:3]}))
+        with cache.entry("fits", self.key, partial(self.sample, workers=workers, title=title), again=again) as folder:
+            yield self.open(folder)
 
-        with cache.entry("fits", self.key, make, again=again) as folder:
-            facts = json.loads((folder / "fit.json").read_bytes())
-            messages = tuple(with_statements(self.build.program.text, each) for each in facts["messages"])
-            chains, kept = self.settings.chains, self.settings.kept
-            yield Draws.open(folder, facts["shapes"], chains, kept, messages=messages, tuning=facts["tuning"])
+    def sample(self, folder: Path, workers: Workers, title: str) -> None:
+        with self.build.executable(workers) as executable, cache.scratch() as work:
+            settings, chains = self.settings, self.settings.chains
+            if title:
+                progress.say(f"Sampling {title}: {chains} × {settings.kept:,} draws")
+            command = self._command(executable, work)
+            task = Chains(command, self.written_digits, chains, settings.kept, settings.timeout, work, folder).run
+            try:
+                reports = workers.map(task, range(chains), title and f"Sampling {title}")
+            except FitError as error:
+                raise self._explained(error) from None
+        messages = dict.fromkeys(message for report in reports for message in report["messages"])
+        (folder / "fit.json").write_text(json.dumps(reports[0] | {"messages": list(messages)[:3]}))
+
+    def open(self, folder: Path) -> Draws:
+        facts = json.loads((folder / "fit.json").read_bytes())
+        messages = tuple(with_statements(self.build.program.text, each) for each in facts["messages"])
+        chains, kept = self.settings.chains, self.settings.kept
+        return Draws.open(folder, facts["shapes"], chains, kept, messages=messages, tuning=facts["tuning"])
 
     def _command(self, executable: Path, work: Path) -> list[str]:
         """All but the chain's own arguments. Files are named relative to `work`."""
@@ -119,7 +123,7 @@ class Fit:
         if settings.inits is not None:
             command.append(f"init={'inits.json' if isinstance(settings.inits, str) else settings.inits}")
         command += ["sample", f"num_samples={settings.draws}", f"thin={settings.thin}"]
-        if not self.build.program.has_parameters:
+        if not self.build.program.parameters:
             return [*command, "num_warmup=0", "adapt", "engaged=0", "algorithm=fixed_param"]
         adapts = settings.warmup > 0 and not settings.tuning
         command += [f"num_warmup={settings.warmup}", "adapt", f"engaged={adapts:d}", f"delta={settings.adapt_delta}"]

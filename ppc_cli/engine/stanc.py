@@ -10,7 +10,7 @@ from ppc_cli import cache
 from ppc_cli.engine.old_syntax import looks_old
 from ppc_cli.engine.toolchain import CONVERTER, converter, has_converter, toolchain
 from ppc_cli.errors import InputError, PpcError, located
-from ppc_cli.files import decode, read_bytes, shipped
+from ppc_cli.files import decode, read_bytes
 
 # The old stanc is pinned, so its wording is too.
 _INTEGER_DIVISION = re.compile(r"Found\s+int\s+division")
@@ -89,10 +89,9 @@ def _stanc(stanc: Path, source: str, path: Path, *options: str) -> subprocess.Co
     with cache.scratch() as folder:
         copy = folder / "model.stan"
         copy.write_text(source, encoding="utf-8")
-        # A relative include path, since stanc splits the list at commas.
-        includes = f"--include-paths=.,{cache.plain_path(shipped('stan'))}"
         done = subprocess.run(
-            [stanc, *options, includes, copy],
+            # A relative include path, since stanc splits the list at commas.
+            [stanc, *options, "--include-paths=.", copy],
             cwd=path.parent,
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -15,14 +15,14 @@ MAX_DEPTH = 100
 _NAME = r"[^\W\d][\w.]*"
 _GRAMMAR = rf"""
 ?start: either
-?either: both | either ("|" | "||" | "or") both -> either
+?either: both | either ("|" | "or") both -> either | either "||" both -> either_doubled
 ?both: negation | both ("&" | "&&" | "and") negation -> both
 ?negation: comparison | ("!" | "not") negation -> negate
 ?comparison: sum | sum COMPARE sum -> binary
 ?sum: product | sum (PLUS | MINUS) product -> binary
 ?product: special | product TIMES special -> binary
 ?special: range | special SPECIAL range -> binary
-?range: signed | signed COLON signed -> binary
+?range: signed | range COLON signed -> binary
 ?signed: power | MINUS signed -> minus | PLUS signed -> plus
 ?power: indexed | indexed CARET signed -> binary
 ?indexed: atom | indexed "[" subscript ("," subscript)* "]" -> index
@@ -128,6 +128,10 @@ class _Builder(Transformer[Token, Node]):
 
     def either(self, left: Node, right: Node) -> Node:
         return self.binary(left, "|", right)
+
+    def either_doubled(self, left: Node, right: Node) -> Node:
+        """The same as `|`, but in a formula."""
+        return self.binary(left, "||", right)
 
     def both(self, left: Node, right: Node) -> Node:
         return self.binary(left, "&", right)

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ppc_cli.data.declaration import Declaration
 from ppc_cli.model.program import Program
 from ppc_cli.model.reading.observations import Observations
 from ppc_cli.model.reading.structure import Effect, Prior
 
 # "derived" follows from the parameters, and "generated" may be random. "unknown" has no program behind it.
 Role = Literal["parameter", "derived", "generated", "replicate", "log_lik", "unknown"]
-LOG_LIK = "log_lik"
+LOG_LIK, LOG_PRIOR, MASK = "log_lik", "lprior", "is_fitted"
+Axes = tuple[tuple[str, ...], ...]  # the labels along each axis of a variable
 _SUFFIX = "_rep"
 
 
@@ -20,8 +22,10 @@ class Law:
 
     words: str
     predictors: tuple[str, ...] = ()  # inputs
+    other_predictors: tuple[str, ...] = ()  # that are known to leave the mean alone
     effects: tuple[Effect, ...] = ()
     is_ordinal: bool = False
+    is_lagged: bool = False
     scale: str = ""  # the function of the outcome that `log_lik` is a density of, if it is not the outcome itself
     observations: Observations | None = None  # None where they are simply the input of the outcome's name
     variables: tuple[str, ...] = ()  # that hold the replicates, one for each store
@@ -29,8 +33,6 @@ class Law:
     pits: tuple[str, ...] = ()  # likewise, each value's place in its distribution, given the draw
     zero_chances: tuple[str, ...] = ()
     formula: str | None = None  # a draw from it in ppc's own language, where Stan does not give those
-    extra_zeros: str | None = None  # the variable with the chance of a 0 in place of that draw
-    is_joint: bool = False  # whether a replicate takes more than a draw of each row from that
     offsets: Mapping[str, bool] = field(
         default_factory=dict
     )  # an input with no coefficient → whether it is a logarithm
@@ -45,7 +47,7 @@ class Law:
 
 @dataclass(frozen=True)
 class Description:
-    program: Program | None  # as it is run
+    program: Program | None  # as it is run; None for draws alone, and for the library's regressions
     roles: Mapping[str, Role]
     laws: Mapping[str, Law] = field(default_factory=dict)
     priors: tuple[Prior, ...] = ()
@@ -57,6 +59,22 @@ class Description:
     refusal: str = ""  # why the likelihood was not read
     notes: tuple[str, ...] = ()
     library_name: str = ""
+    mask: str | None = None  # the input that is 0 for each term of the likelihood to leave out
+    log_prior: str | None = None  # the variable with the log density of the top-level priors
+    stated_priors: tuple[str, ...] = ()
+    # Without a program: the inputs, and the variables with their labels.
+    data: Mapping[str, Declaration] = field(default_factory=dict)
+    axes: Mapping[str, Axes] = field(default_factory=dict)
+    labels: Mapping[str, list[str]] = field(default_factory=dict)  # of single numbers
+
+    @property
+    def switches(self) -> dict[str, object]:
+        """The inputs that ppc added, as a plain fit has them."""
+        return {self.switch: 0} if self.switch else {}
+
+    @property
+    def declarations(self) -> Mapping[str, Declaration]:
+        return self.program.declared("data") if self.program else self.data
 
     def replicate_of(self, name: str) -> str | None:
         """The variable that is named after these data."""

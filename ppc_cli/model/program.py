@@ -6,14 +6,14 @@ from pathlib import Path
 
 from ppc_cli.data.declaration import Declaration
 from ppc_cli.engine.stanc import accept, canonical
-from ppc_cli.files import decode, read_bytes, shipped
+from ppc_cli.files import decode, read_bytes
 from ppc_cli.model.stan.parser import parse
 from ppc_cli.model.stan.printer import show
 from ppc_cli.model.stan.syntax import Declare, Tree
 from ppc_cli.model.stan.types import type_of_declared
 
 OUTPUT_BLOCKS = ("parameters", "transformed parameters", "generated quantities")
-_DEFAULT = "ppc default:"
+DEFAULT, EXPRESSION = "ppc default:", "ppc input:"
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class Program:
         return {name: _declaration(each, block) for block in blocks for name, each in self.tree.declared(block).items()}
 
     @property
-    def has_parameters(self) -> bool:
-        return bool(self.tree.declared("parameters"))
+    def parameters(self) -> list[str]:
+        return list(self.tree.declared("parameters"))
 
     def rewritten(self, source: str) -> "Program":
         return Program(self.name, canonical(source, self.name), parse(source, self.name), self.converted)
@@ -42,15 +42,14 @@ def read_program(path: Path) -> Program:
 @lru_cache
 def read_tree(source: str, path: Path) -> Tree:
     def include(name: str) -> str:
-        beside = path.parent / name
-        return decode(read_bytes(beside if beside.is_file() else shipped("stan") / name))[0]
+        return decode(read_bytes(path.parent / name))[0]
 
     return parse(source, path.name, include)
 
 
 def documentation(declared: Declare) -> tuple[str, str | None]:
     """The comment beside an input, and its default."""
-    description, _, default = declared.comment.partition(_DEFAULT)
+    description, _, default = declared.comment.partition(DEFAULT)
     return description.strip(" ;"), default.strip() or None
 
 
@@ -65,4 +64,5 @@ def _declaration(declared: Declare, block: str) -> Declaration:
         upper=show(declared.upper) or None,
         text=declared.place.text,
         default=documentation(declared)[1],
+        expression=declared.comment.partition(EXPRESSION)[2].strip() or None,
     )

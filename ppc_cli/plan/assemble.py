@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ppc_cli.data.binding import Input, column_names
 from ppc_cli.data.names import DataNames
 from ppc_cli.errors import InputError, suggestion
 from ppc_cli.expr import Array, Node, Source, Term, describe_shape, parse
-from ppc_cli.model.description import Description
+from ppc_cli.model.description import Axes, Description
 from ppc_cli.model.program import OUTPUT_BLOCKS, Program
 from ppc_cli.plan.cut import Cut
 from ppc_cli.plan.defaults import RESIDUAL_CHECKS, default_checks
@@ -38,6 +39,10 @@ def plan_suite(
 ) -> tuple[Suite, FitNames]:
     """The suite, as yet without figures, and what names mean in it."""
     program = description.program
+    named = _coefficient_labels(program, inputs) if program else {}
+    variables = {
+        name: replace(each, axes=(tuple(named[name]),)) if name in named else each for name, each in variables.items()
+    }
     found = [(_outcome(key, wish, description, data, inputs, variables), wish) for key, wish in wishes.items()]
     outcomes = distinct_outcomes({each.name: each for each, _ in found})
     observed = FitNames(data, inputs, variables, outcomes, "observed", Cut.of(outcomes, program, data.table))
@@ -59,7 +64,9 @@ def plan_suite(
         _refuse_unknown(config.file.accept, [each.name for each in (*defaults, *listed)])
     observed.spread = None
     quantities = tuple(_quantity(name, text, observed) for name, text in model.quantities.items())
-    labels = _coefficient_labels(program, inputs) if program else {}
+    labels = {name: _entry_labels(each.axes) for name, each in variables.items() if each.axes} | dict(
+        description.labels
+    )
     is_added = description.has_added_log_lik and all(each.refeed for each in outcomes.values())
     suite = Suite(
         outcomes=with_replicates,
@@ -105,8 +112,7 @@ def _outcome(
         if wish.replicate is None:
             hint = suggestion(key, description.laws, "outcomes")
             raise InputError(f"the program gives `{key}` no distribution, so it needs a `replicate`. {hint}")
-        declarations = description.program.declared("data") if description.program else {}
-        outcome = listed_outcome(key, inputs, declarations, variables, data)
+        outcome = listed_outcome(key, inputs, description.declarations, variables, data)
     return replace(outcome, law=law, censoring=stated_censoring(law, outcome))
 
 
@@ -205,6 +211,11 @@ def _quantity(name: str, text: str, names: FitNames) -> Check:
         if (tried := rehearse(term, names.outcomes, names.variables)) is not None:
             refuse_too_many(tried.size)
     return Check(name, text, names.places.of("quantities", name), term)
+
+
+def _entry_labels(axes: Axes) -> list[str]:
+    """With the first axis running fastest."""
+    return [", ".join(reversed(labels)) for labels in product(*reversed(axes))]
 
 
 def _coefficient_labels(program: Program, inputs: Mapping[str, Input]) -> dict[str, list[str]]:

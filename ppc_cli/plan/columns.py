@@ -77,16 +77,18 @@ def predictors(outcome: Outcome, inputs: tuple[str, ...], names: FitNames) -> Pr
 
 def _columns_of(name: str, matrix: Array, outcome: Outcome, names: FitNames) -> Iterator[Column]:
     """A part of the input that is made from one column of the file, such as poly(age, 3), stands for that column."""
-    term, start = names.inputs[name].term, 0
-    parts = _parts(term) if term and len(column_names(term)) == matrix.shape[1] else [None]
-    for part in parts:
+    term = names.inputs[name].term
+    parts: list[tuple[Term | None, Array]] = [(None, matrix)]
+    if term and len(column_names(term)) == matrix.shape[1]:
+        values = ((part, names.along_outcome(part, name).constant) for part in _parts(term))
+        parts = [(part, each.numbers[0].reshape(len(matrix), -1)) for part, each in values if along_rows(each, outcome)]
+    for part, block in parts:
         labels = column_names(part) if part else [f"{name}[{j + 1}]" for j in range(matrix.shape[1])]
-        block, start = matrix[:, start : start + len(labels)], start + len(labels)
         is_past = part is not None and is_from_outcome(part, outcome)
         sources = set(part.value_columns()) if part and not is_past else set()
         raw = names.along_outcome(names.data.column(min(sources))).constant if len(sources) == 1 else None
         if part and raw and along_rows(raw, outcome) and _is_function(block, raw):
-            is_factor = any(each.calls("dummies") for each in part.walk())
+            is_factor = any(each.calls("dummies", "indicators") for each in part.walk())
             column = as_column(min(sources), raw, is_factor=is_factor)
             is_monotone = not column.levels and abs(_rank_correlation(block[:, 0], column.values)) > 0.999
             yield Column(
@@ -99,8 +101,8 @@ def _columns_of(name: str, matrix: Array, outcome: Outcome, names: FitNames) -> 
                 yield Column(label, column.values, column.levels, is_from_outcome=is_past)
 
 
-def _parts(term: Term) -> list[Term | None]:
-    return [part for arg in term.bare.args for part in _parts(arg)] if term.bare.calls("cbind") else [term]
+def _parts(term: Term) -> list[Term]:
+    return [part for arg in term.bare.args for part in _parts(arg)] if term.bare.calls("cbind", "interact") else [term]
 
 
 def _is_function(block: Array, raw: Value) -> bool:

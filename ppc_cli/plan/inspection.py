@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,7 +27,9 @@ _LEAST_GROUPS = 5
 def inspect(outcome: Outcome, names: FitNames) -> Inspection:
     law = outcome.law or Law("")
     inputs = law.predictors if outcome.law else tuple(_likely_predictors(outcome, names))
-    found = predictors(outcome, inputs, names)
+    found = predictors(outcome, (*inputs, *law.other_predictors), names)
+    if law.other_predictors:
+        found = replace(found, design=predictors(outcome, inputs, names).design)
     groups = {
         name: column
         for name in dict.fromkeys(each.group for each in law.effects)
@@ -110,11 +113,17 @@ def _effects(law: Law, groups: dict[str, Column], outcome: Outcome, names: FitNa
     for effect in law.effects:
         is_normal = effect.population in ("normal", "std_normal") and effect.is_alike
         drawn = [each for each in (effect.parameter, effect.variable) if each in names.variables]
-        variable = next((each for each in drawn if each and len(names.variables[each].shape) == 1), None)
+        variable = next(
+            (each for each in drawn if each and (effect.term or len(names.variables[each].shape) == 1)), None
+        )
         if effect.group in groups and effect.group and (value := input_value(effect.group, outcome, names)):
             entries = np.unique(value.numbers).astype(int) - 1
             is_usable = is_normal and len(entries) >= _LEAST_GROUPS
-            yield GroupEffect(effect.variable, groups[effect.group], variable if is_usable else None, entries)
+            if variable and effect.column:
+                entries += effect.column * (names.variables[variable].shape[0] or 0)
+            yield GroupEffect(
+                effect.term or effect.variable, groups[effect.group], variable if is_usable else None, entries
+            )
 
 
 def _timeline(column: Column, series: list[Column | None] | list[Column]) -> Timeline | None:
@@ -137,7 +146,7 @@ def _coordinates(columns: list[Column]) -> Iterator[tuple[Column, Column]]:
 
 def lags_itself(outcome: Outcome, names: FitNames) -> bool:
     """Whether its distribution depends on its own past, by the program or by an input."""
-    if outcome.law and outcome.law.observations and outcome.law.observations.is_lagged:
+    if (law := outcome.law) and (law.is_lagged or (law.observations and law.observations.is_lagged)):
         return True
     terms: list[Term] = [each.term for name, each in names.inputs.items() if each.term and name != outcome.input]
     terms.append(outcome.replicate)

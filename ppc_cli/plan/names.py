@@ -1,6 +1,7 @@
 """What names mean once there is a fit, and the guards against a p-value that is silently wrong."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
@@ -10,7 +11,7 @@ from ppc_cli.data.binding import Input, undeclared_field
 from ppc_cli.data.gaps import find_gaps, refuse_gaps
 from ppc_cli.data.names import DataNames
 from ppc_cli.errors import InputError, suggestion
-from ppc_cli.expr import Call, Compiler, Name, Node, Source, Term, quote_name
+from ppc_cli.expr import Call, Compiler, Name, Node, Source, Term, quote_name, syntax
 from ppc_cli.plan.cut import Cut
 from ppc_cli.plan.outcomes import aliases_of
 from ppc_cli.plan.suite import Outcome, Variable
@@ -54,7 +55,21 @@ class FitNames(DataNames):
             whole = FitNames(self.data, self.inputs, self.variables, self.outcomes, self.mode).compile(node)
             if whole.value is not None:
                 return self.along_outcome(whole)
-        return super().compile(node)
+        return super().compile(self._by_labels(node) if isinstance(node, Call) and node.function == "[" else node)
+
+    def _by_labels(self, node: Call) -> Node:
+        """`beta["Days"]` as `beta[1]`."""
+        base, *subscripts = node.args
+        variable = self.variables.get(base.name) if isinstance(base, Name) else None
+        for axis, each in enumerate(subscripts):
+            if variable and isinstance(each, syntax.Literal) and isinstance(each.value, str):
+                labels = variable.axes[axis] if axis < len(variable.axes) else ()
+                if each.value not in labels:
+                    raise InputError(
+                        f"`{base.text}` has no entry {each.text}. {suggestion(each.value, labels, 'labels')}"
+                    )
+                subscripts[axis] = syntax.Literal(labels.index(each.value) + 1.0, each.text)
+        return replace(node, args=(base, *subscripts))
 
     def row_count(self) -> int:
         return self.cut.count if self.cut else super().row_count()
@@ -79,7 +94,8 @@ class FitNames(DataNames):
     def meanings(self, name: str) -> list[str]:
         meanings = super().meanings(name)
         if name in self.inputs:
-            if not (meanings and self._is_bound_to_namesake(name)):
+            is_hidden = self.inputs[name].is_named_by_ppc and name not in self._by_input
+            if not (meanings and (is_hidden or self._is_bound_to_namesake(name))):
                 meanings.append("Stan input")
             elif name in self._by_input and len(meanings) == 1:
                 meanings = ["Stan input"]

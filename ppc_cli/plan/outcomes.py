@@ -13,6 +13,8 @@ from ppc_cli.errors import InputError, suggestion
 from ppc_cli.expr import Array, Term
 from ppc_cli.plan.suite import Outcome, Variable
 
+_LONGEST_LABEL = 40
+
 
 def distinct_outcomes(outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
     taken: dict[str, str] = {}
@@ -61,7 +63,11 @@ def listed_outcome(
     }
     lower, upper = bounds_of(declarations.get(bound or ""), StanScalars(inputs), observed.shape)
     observed = replace(observed, data=observed.numbers, logical=False, spellings=None)
-    return Outcome(key, place, observed, bound, frozenset(aliases), frozenset(raw), lower, upper)
+    text = term.text if term and bound and len(term.text) <= _LONGEST_LABEL else ""
+    text = min(raw) if len(raw) == 1 and term and any(part.calls("index", "factor") for part in term.walk()) else text
+    return Outcome(
+        key, place, observed, bound, frozenset(aliases), frozenset(raw), lower, upper, text=text if raw else ""
+    )
 
 
 def bounds_of(declaration: Declaration | None, scalars: StanScalars, shape: tuple[int, ...]) -> list[Array | None]:

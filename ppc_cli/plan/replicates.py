@@ -8,7 +8,7 @@ from ppc_cli.errors import InputError, listing
 from ppc_cli.expr import Name, Node
 from ppc_cli.model.describe import as_printed, derive, describe_own
 from ppc_cli.model.description import Description, find_roles
-from ppc_cli.model.library import describe_library
+from ppc_cli.model.library.bivariate import describe_bivariate
 from ppc_cli.model.program import Program
 from ppc_cli.model.reading.facts import Unreadable
 from ppc_cli.plan.outcomes import input_named
@@ -39,15 +39,14 @@ def choose_replicates(
     """`drawn` are the variables of an existing fit, and `candidates` the names that a replicate may be named after."""
     plain = Description(program, find_roles(program, drawn))
     bound = {key: input_named(key, inputs) or key for key in listed}
-    wishes = dict(listed) or {name: Wish() for name in candidates if plain.replicate_of(name)}
-    for key, wish in wishes.items():
-        if wish.replicate is None and (own := plain.replicate_of(key) or plain.replicate_of(bound[key])):
-            wishes[key] = Wish(Name(own), wish.censored)
+    wishes = with_own_replicates(
+        plain, inputs, listed or {name: Wish() for name in candidates if plain.replicate_of(name)}
+    )
     is_given = bool(wishes) and all(wish.replicate for wish in wishes.values())
     if program is None or is_library:
         if not is_given:
             raise _nothing_to_check(plain, wishes)
-        return describe_library(program, _values(inputs), drawn) if program else plain, wishes
+        return describe_bivariate(program, _values(inputs), drawn) if program else plain, wishes
 
     data, named = _values(inputs), [bound[key] for key, wish in listed.items() if wish.replicate is None]
     if not any(wish.replicate for wish in listed.values()) and (printed := as_printed(program, data, named, drawn)):
@@ -65,6 +64,18 @@ def choose_replicates(
     except Unreadable as error:
         raise Unreadable(f"cannot read the likelihood of {program.name}. {error} {WAY_OUT}") from None
     return described, wishes or dict.fromkeys(described.laws, Wish())
+
+
+def with_own_replicates(
+    description: Description, inputs: Mapping[str, Input], wishes: Mapping[str, Wish]
+) -> dict[str, Wish]:
+    """An outcome with no replicate gets the variable that is named after it, or after its input."""
+    found = dict(wishes)
+    for key, wish in wishes.items():
+        own = description.replicate_of(key) or description.replicate_of(input_named(key, inputs) or key)
+        if wish.replicate is None and own:
+            found[key] = Wish(Name(own), wish.censored)
+    return found
 
 
 def _values(inputs: Mapping[str, Input]) -> dict[str, object]:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from ppc_cli.errors import InputError
-from ppc_cli.expr import Term, parse
+from ppc_cli.expr import Source, Term, parse
 from ppc_cli.expr.syntax import Name, walk
 from ppc_cli.plan.derived import gathered
 from ppc_cli.plan.names import FitNames
@@ -14,6 +14,11 @@ def residual_source(outcome: Outcome, names: FitNames) -> ResidualSource | None:
     law = outcome.law
     if outcome.observed is None:
         return None
+    if law and law.pits and law.observations is None:
+        if not outcome.input:
+            return None
+        pit, *zeros = (Term(each, source=Source("stan", each)) for each in (*law.pits, *law.zero_chances))
+        return ResidualSource(pit=pit, zero_chance=next(iter(zeros), None))
     if law and law.pits and (seen := law.observations):
         # A replicate of the user's own has every row of its input, scored or not.
         if not (outcome.refeed or seen.is_whole):
@@ -25,19 +30,10 @@ def residual_source(outcome: Outcome, names: FitNames) -> ResidualSource | None:
         return None
     if not (law and law.formula) and not _is_given_parameters(drawn, names):
         return None
-    extra_zeros = _formula(law.extra_zeros, outcome, names) if law and law.extra_zeros else None
-    if law and law.extra_zeros and not extra_zeros:
-        return None
-    return ResidualSource(
-        distribution=drawn.function.name.removesuffix("_rng"), args=drawn.args, extra_zeros=extra_zeros
-    )
+    return ResidualSource(distribution=drawn.function.name.removesuffix("_rng"), args=drawn.args)
 
 
 def second_replicate(outcome: Outcome, names: FitNames) -> Term | None:
-    law = outcome.law
-    if law and law.formula and not law.is_joint and outcome.replicate_variable:
-        zeros = f"(1 - bernoulli_rng({law.extra_zeros})) * " if law.extra_zeros else ""
-        return _formula(zeros + law.formula, outcome, names)
     return outcome.replicate if outcome.replicate.is_random and _is_given_parameters(outcome.replicate, names) else None
 
 

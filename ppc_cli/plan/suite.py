@@ -9,7 +9,8 @@ from ppc_cli.distributions import DISTRIBUTIONS
 from ppc_cli.expr import Array, Grouping, Term, Value
 from ppc_cli.expr.registry import Tail
 from ppc_cli.formatting import numbers
-from ppc_cli.model.description import Law, Role
+from ppc_cli.model.description import Axes, Law, Role
+from ppc_cli.model.library.remedies import Remedies
 from ppc_cli.plan.python_function import PythonFunction
 from ppc_cli.result import Kind, Topic
 
@@ -23,6 +24,7 @@ class Variable:
     role: Role
     is_int: bool
     shape: tuple[int | None, ...]  # None where only the fit can tell
+    axes: Axes = ()  # if its entries have labels
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,6 @@ class ResidualSource:
     zero_chance: Term | None = None
     distribution: str = ""
     args: tuple[Term, ...] = ()
-    extra_zeros: Term | None = None
 
     @property
     def has_zeros(self) -> bool:
@@ -108,7 +109,7 @@ class Timeline:
 
 @dataclass(frozen=True)
 class GroupEffect:
-    variable: str
+    variable: str  # or its term
     group: Column
     drawn: str | None  # the variable of the fit whose entries come from one normal distribution
     entries: Array  # of the group's levels in that
@@ -147,6 +148,7 @@ class Outcome:
     is_lagged: bool = False
     residuals: ResidualSource | None = None
     second_replicate: Term | None = None  # where one can be drawn without Stan
+    text: str = ""  # the expression that gives it
 
     @property
     def values(self) -> Array:
@@ -156,7 +158,7 @@ class Outcome:
     @property
     def label(self) -> str:
         """The user's own name for it."""
-        return self.name if self.name in self.aliases else min(self.aliases, default=self.name)
+        return self.name if self.name in self.aliases else min(self.aliases, default=self.text or self.name)
 
     @property
     def replicate_variable(self) -> str | None:
@@ -234,3 +236,4 @@ class Suite:
     accepted: tuple[str, ...]
     is_calibrated: bool
     has_refits: bool
+    remedies: Remedies | None = None

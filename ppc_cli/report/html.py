@@ -65,6 +65,7 @@ def report(result: Result, pictures: Sequence[Picture]) -> str:
                 "findings": [(each, wording.finding(each)) for each in model.findings[:_MOST_ROWS]],
                 "all_checks": views.checks(model, _MOST_ROWS, is_folded=False),
                 "checks": views.checks(model, _MOST_ROWS),
+                "priors": model.priors,
                 "remarks": list(views.remarks(model, result.alpha)),
                 "estimates": views.estimates("", [*views.main_parameters(model), *views.quantities(model)], _MOST_ROWS),
             }

@@ -66,6 +66,7 @@ def _model(model: ModelResult, difference: tuple[float, float] | None) -> dict[s
             if len(each.names) <= _MOST_ELEMENTS
             for i, name in enumerate(each.names)
         ],
+        "priors": model.priors,
         "health": asdict(model.health),
         "loo": loo,
         "worst_rows": [asdict(row) for row in model.worst_rows],

@@ -84,11 +84,11 @@ def p_values(results: Sequence[Result]) -> str:
 
 def parameters(result: Result) -> str:
     parts = (
-        [model.name, each.names, *(each.columns[name] for name in PARAMETERS)]
+        [model.name, each.names, *(each.columns[name] for name in PARAMETERS), each.labels or ""]
         for model in result.models
         for each in model.estimates
     )
-    return _csv(["model", "name", *PARAMETERS], parts)
+    return _csv(["model", "name", *PARAMETERS, "label"], parts)
 
 
 def pointwise(result: Result) -> str:

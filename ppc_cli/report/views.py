@@ -143,14 +143,10 @@ def _elpd_rows(models: Sequence[ModelResult], footer: list[str]) -> Iterator[lis
             yield _cells(label, "", *texts)
 
 
-def _labelled(each: Estimates) -> list[str]:
-    return [f"{each.variable}: {label}" for label in each.labels] if each.labels else each.names
-
-
 def estimates(title: str, chosen: Sequence[Estimates], most_each: int) -> Table:
     rows = []
     for each in chosen:
-        for i, name in enumerate(_labelled(each)[:most_each]):
+        for i, name in enumerate(each.titles[:most_each]):
             mean, lower, upper = formatting.numbers(*(each.columns[column][i] for column in ("mean", "lower", "upper")))
             spread, positive = formatting.numbers(each.columns["sd"][i])[0], each.columns["p_positive"][i]
             rows.append(_cells(name, mean, spread, f"{lower} to {upper}", formatting.probability(positive)))
@@ -169,7 +165,11 @@ def quantities(model: ModelResult) -> list[Estimates]:
 def main_parameters(model: ModelResult) -> list[Estimates]:
     """Without the long ones, and without the sampler's own coordinates."""
     return [
-        each for each in model.estimates if each.role != "quantity" and len(each.names) <= 30 and not each.is_coordinate
+        each
+        for each in model.estimates
+        if each.role != "quantity"
+        and not each.is_coordinate
+        and (len(each.names) <= 30 or each.variable.startswith("beta"))
     ]
 
 
@@ -177,7 +177,7 @@ def estimates_side_by_side(result: Result, with_parameters: bool) -> Table:
     found: dict[tuple[bool, str], dict[str, dict[str, Cell]]] = {}
     for model in result.models:
         for each in [*main_parameters(model) * with_parameters, *quantities(model)]:
-            for name, mean, spread in zip(_labelled(each)[:30], each.columns["mean"], each.columns["sd"]):
+            for name, mean, spread in zip(each.titles[:30], each.columns["mean"], each.columns["sd"]):
                 text = f"{formatting.numbers(mean, mean + spread)[0]} ({spread:.2g})"
                 found.setdefault((each.role == "quantity", each.variable), {}).setdefault(name, {})[model.name] = Cell(
                     text

@@ -23,7 +23,10 @@ def verdict(check: CheckResult, record: Record) -> str:
 
 def finding(found: Finding) -> str:
     kind = "Lead: " if found.is_lead else "" if found.gate else "No gate: "
-    return " ".join(filter(None, [kind + found.text, found.remedy]))
+    remedy = found.remedy
+    if remedy and found.is_remedy_yaml:
+        remedy = f"Try {' with '.join(f'`{line}`' for line in remedy.splitlines())}."
+    return " ".join(filter(None, [kind + found.text, remedy]))
 
 
 def acceptance(model: ModelResult) -> str | None:

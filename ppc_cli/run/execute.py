@@ -91,13 +91,15 @@ def _first_fit(title: str, options: Options, workers: Workers, model: ModelJob) 
                 notes += ("Calibration was skipped, since the fit is unreliable.",)
             elif model.calibrate:
                 refits = calibration.prepare(model.fit, model.suite, found, model.calibrate, model.stan, options.refit)
-    result = replace(found.result, charts=charts, notes=(*notes, *found.result.notes), provenance=provenance)
+    result = replace(
+        found.result, charts=charts, notes=(*notes, *found.result.notes), priors=model.priors, provenance=provenance
+    )
     return _FirstFit(result, found.comparisons, refits)
 
 
 @contextmanager
 def _refusals_as_bad_input(suite: Suite) -> Iterator[None]:
-    """A library model rejects only data that it cannot estimate. It knows the predictors by number alone."""
+    """The bivariate probit rejects only data that it cannot estimate. It knows the predictors by number alone."""
     try:
         yield
     except RejectedDataError as error:
@@ -105,7 +107,7 @@ def _refusals_as_bad_input(suite: Suite) -> Iterator[None]:
             raise
         message = str(error)
         column = re.search(r"column (\d+) of X", message)
-        if column and (names := suite.labels.get("beta")):
+        if column and (names := suite.labels.get("beta1")):
             message += f". That column is `{names[int(column[1]) - 1]}`"
         raise InputError(f"{message}. Check the config's `inputs`, and the rows that it selects.") from None
 

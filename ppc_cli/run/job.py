@@ -21,6 +21,7 @@ class ModelJob:
     stan: Stan | None
     source: str | None  # of the program, for a person to read
     refusal: str  # why its likelihood was not read
+    priors: tuple[str, ...]  # of a library model, in words
     calibrate: Calibrate | None
     inputs: Mapping[str, tuple[str, str]]  # each input's size, and where it came from
     notes: tuple[str, ...]

@@ -11,7 +11,7 @@ import numpy as np
 from ppc_cli.charts.requests import compile_plots
 from ppc_cli.checks.again import Stan
 from ppc_cli.config import Config
-from ppc_cli.data.binding import Binder, Choice, Input, StanScalars, bind_undeclared, choose_sources
+from ppc_cli.data.binding import Choice, Input, choose_sources
 from ppc_cli.data.gaps import Gap, gaps_in_inputs
 from ppc_cli.data.names import DataNames
 from ppc_cli.data.rows import apply_missing, apply_where
@@ -23,14 +23,12 @@ from ppc_cli.errors import InputError, located, suggestion
 from ppc_cli.expr import Name, Node, describe_shape, parse
 from ppc_cli.expr.syntax import walk
 from ppc_cli.files import read_bytes
-from ppc_cli.model.description import Description
-from ppc_cli.model.program import OUTPUT_BLOCKS
+from ppc_cli.model.description import LOG_LIK
 from ppc_cli.plan.assemble import plan_suite
-from ppc_cli.plan.replicates import choose_replicates
-from ppc_cli.plan.suite import Outcome, Variable
+from ppc_cli.plan.suite import Outcome
 from ppc_cli.run.draft import Draft
-from ppc_cli.run.fits import completed_fit, generator, has_parameters, lacks_replicates, new_fit
 from ppc_cli.run.job import Job, ModelJob
+from ppc_cli.run.sources import LibrarySource, ProgramSource
 from ppc_cli.studies.calibration import admit
 
 
@@ -41,6 +39,8 @@ def plan(name: str, config: Config, standard_input: bytes | None = None) -> Job:
     choices = [
         choose_sources(draft.declarations, draft.inputs, draft.from_file, _names(table, draft)) for draft in drafts
     ]
+    if not config.file.data and (draft := next((each for each in drafts if each.formula_variables), None)):
+        raise InputError(f"{draft.model.places.of('formula')}: a formula names columns, so it needs `data`.")
     if config.file.data:
         gaps = [gap for draft, each in zip(drafts, choices) for gap in _gaps(table, draft, each)]
         with config.places.at("data"):
@@ -63,7 +63,7 @@ def _sha256(content: bytes) -> str:
 
 
 def _refuse_undeclared_inputs(drafts: Sequence[Draft]) -> None:
-    if all(draft.program for draft in drafts):
+    if all(draft.has_model for draft in drafts):
         for draft in drafts:
             for name in draft.inputs:
                 # An input of the config's own need suit only one of the models.
@@ -73,8 +73,11 @@ def _refuse_undeclared_inputs(drafts: Sequence[Draft]) -> None:
                     if each.model.places.of("inputs", name) == draft.model.places.of("inputs", name)
                 ]
                 if name not in (declared := [each for taker in takers for each in taker.declarations]):
+                    problem = (
+                        "the formula gives the inputs, and there is" if draft.model.formula else "the data block has"
+                    )
                     raise InputError(
-                        f"{draft.model.places.of('inputs', name)}: the data block has no `{name}`. "
+                        f"{draft.model.places.of('inputs', name)}: {problem} no `{name}`. "
                         f"{suggestion(name, declared, 'inputs')} A name of your own belongs under `define`."
                     )
 
@@ -105,41 +108,26 @@ def _read_table(config: Config, drafts: Sequence[Draft], standard_input: bytes |
 
 
 def _gaps(table: Table, draft: Draft, choices: Mapping[str, Choice]) -> list[Gap]:
-    nodes = [choice.node for choice in choices.values() if choice.node]
-    if draft.existing and not draft.program:
+    nodes = [choice.node for choice in choices.values() if choice.node] + draft.formula_variables
+    if draft.existing and not draft.has_model:
         outcomes = draft.outcomes or draft.replicated_names
         nodes = [*(each for each in draft.inputs.values() if isinstance(each, Node)), *map(Name, outcomes)]
     return gaps_in_inputs(_names(table, draft), nodes)
 
 
 def _plan_model(config: Config, draft: Draft, choices: Mapping[str, Choice], names: DataNames) -> ModelJob:
-    model, program = draft.model, draft.program
-    if program:
-        inputs = Binder(draft.declarations, names).bind(choices)
-        candidates = list(inputs)
-    else:
-        # The data that a NetCDF file holds serve where the config gives none.
-        held = draft.existing.data if draft.existing else {}
-        own = {name: value for name, value in held.items() if not (names.meanings(name) or name in draft.from_file)}
-        inputs = bind_undeclared(draft.inputs, own | dict(draft.from_file), names)
-        candidates = [*inputs, *names.known_names(), *filter(names.table.by_case, draft.replicated_names)]
-    drawn = draft.existing.shapes if draft.existing else {}
-    is_library = model.model is not None and not model.model.endswith(".stan")
-    with model.places.at(*(["outcomes"] if draft.outcomes or not program else ["model"])):
-        description, wishes = choose_replicates(
-            program, drawn, inputs, draft.outcomes, candidates, is_library=is_library
-        )
-    needs_stan = bool(draft.existing) and lacks_replicates(description, wishes, drawn)
-    variables = _variables(description, inputs, None if not draft.existing else drawn, needs_stan)
-    suite, fit_names = plan_suite(config, model, description, names, inputs, variables, wishes)
-    suite = replace(suite, plots=tuple(compile_plots(config.file.plots, fit_names)))
+    model = draft.model
+    source = LibrarySource(draft, choices, names) if draft.request else ProgramSource(draft, choices, names)
+    description, inputs = source.description, source.inputs
+    suite, fit_names = plan_suite(config, model, description, names, inputs, source.variables, source.wishes)
+    suite = replace(suite, plots=tuple(compile_plots(config.file.plots, fit_names)), remedies=source.remedies)
 
     notes = [*description.notes]
-    if program and program.converted:
-        notes.append(f"{program.name} has the syntax of Stan before 2.33; a converted copy was used.")
+    if draft.program and draft.program.converted:
+        notes.append(f"{draft.program.name} has the syntax of Stan before 2.33; a converted copy was used.")
     provenance: dict[str, Any] = {"seed": model.sampler.seed}
-    if program:
-        provenance |= {"program": program.name, "program_sha256": _sha256(program.text.encode())}
+    if source.program:
+        provenance |= {"program": source.program.name, "program_sha256": _sha256(source.program.text.encode())}
     if draft.existing:
         for name, outcome in suite.outcomes.items():
             held_value = draft.existing.data.get(name)
@@ -149,28 +137,28 @@ def _plan_model(config: Config, draft: Draft, choices: Mapping[str, Choice], nam
                     "Use the rows that were fitted, in their order."
                 )
         provenance["fit_sha256"] = {path.name: each for path, each in zip(draft.existing.paths, draft.existing.hashes)}
-    fit: Fit | ExistingFit | CompletedFit = draft.existing or new_fit(config, model, description, inputs)
-    if draft.existing and needs_stan:
+    fit: Fit | ExistingFit | CompletedFit = draft.existing or source.new_fit(config.folder, bool(config.file.calibrate))
+    if draft.existing and source.lacks_replicates:
         with model.places.at("fit"):
-            fit = completed_fit(draft.existing, model, description, inputs)
+            source.refuse_other_parameters(draft.existing)
+        fit = CompletedFit(
+            draft.existing, source.generator, frozenset([LOG_LIK] if description.has_added_log_lik else [])
+        )
     if isinstance(fit, Fit):
-        provenance |= {"inputs_sha256": _sha256(fit.data_file.encode()), "sampler": model.sampler.model_dump()}
+        provenance |= {"inputs_sha256": source.digest(fit), "sampler": model.sampler.model_dump()}
     if config.file.calibrate:
         with config.places.at("calibrate"):
             notes += admit(suite, inputs, isinstance(fit, Fit))
-    origins = {name: (_describe(each), each.origin) for name, each in inputs.items()}
-    stan = None
-    if program and (not draft.existing or has_parameters(draft.existing, description, inputs)):
-        stan = Stan(generator(model, description, inputs), fit.key, description.switch)
     return ModelJob(
         name=model.name,
         suite=suite,
         fit=fit,
-        stan=stan,
-        source=description.source,
+        stan=Stan(source.generator, fit.key, description.switch) if source.can_generate else None,
+        source=source.text,
         refusal=description.refusal,
+        priors=description.stated_priors,
         calibrate=config.file.calibrate,
-        inputs=origins,
+        inputs={name: (_describe(each), each.origin) for name, each in inputs.items()},
         notes=tuple(notes),
         provenance=provenance,
     )
@@ -188,23 +176,3 @@ def _describe(given: Input) -> str:
     if given.value is None:
         return "a tuple or complex"
     return describe_shape(given.value.shape) if given.value.shape else f"{given.value.numbers.item():.15g}"
-
-
-def _variables(
-    description: Description, inputs: Mapping[str, Input], drawn: Mapping[str, tuple[int, ...]] | None, generates: bool
-) -> dict[str, Variable]:
-    """`drawn` are those of an existing fit, to which `generates` adds the generated quantities."""
-    scalars, roles, program = StanScalars(inputs), description.roles, description.program
-    declared = {
-        name: Variable(roles[name], each.type == "int", scalars.shape(each))
-        for name, each in (program.declared(*OUTPUT_BLOCKS) if program else {}).items()
-        if each.type in ("int", "real") and name in roles
-    }
-    if drawn is None:
-        return declared
-    made = program.declared("generated quantities") if program and generates else {}
-    return {name: each for name, each in declared.items() if 0 in each.shape or name in made} | {
-        name: replace(declared.get(name, Variable(roles[name], False, ())), shape=shape)
-        for name, shape in drawn.items()
-        if name in roles
-    }

@@ -2,29 +2,37 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from textwrap import wrap
 
 import yaml
 
 from ppc_cli.config import Data, load_config
+from ppc_cli.config.load import Places
 from ppc_cli.data.binding import size_names
 from ppc_cli.data.declaration import Declaration
+from ppc_cli.data.gaps import gaps_in_inputs
+from ppc_cli.data.names import DataNames
 from ppc_cli.data.stan_data import is_stan_data, read_stan_data
 from ppc_cli.data.table import Table
 from ppc_cli.errors import InputError, listing, suggestion
-from ppc_cli.expr import quote_name
+from ppc_cli.expr import Name, quote_name
+from ppc_cli.expr.syntax import walk
 from ppc_cli.files import read_bytes, shipped
 from ppc_cli.model.describe import preview
 from ppc_cli.model.description import replicated
-from ppc_cli.model.library import find_model
+from ppc_cli.model.library.families import Family
+from ppc_cli.model.library.formula import Formula
+from ppc_cli.model.library.request import data_block, find_model, matrix_form
+from ppc_cli.model.library.suggestion import suggest_family
 from ppc_cli.model.program import Program, read_program
 from ppc_cli.model.reading.facts import Unreadable
 from ppc_cli.plan.replicates import WAY_OUT
 from ppc_cli.progress import printable
 from ppc_cli.run.plan import plan
 
+_OPENING = "# Check it with `ppc validate`, and run it with `ppc run`. Paths are relative to this file."
 _CLOSING = """
 # Without `discrepancies`, a default set suits the outcome's type. `ppc functions` lists what you can use.
 # discrepancies:
@@ -68,12 +76,13 @@ def _comment(text: str) -> str:
 
 
 def starter_config(model: str, data: Path, target: Path) -> str:
-    program = read_program(find_model(model, Path()))
+    found = find_model(model, Path())
+    program = data_block(*matrix_form(found)) if isinstance(found, Family) else read_program(found)
     declarations = program.declared("data")
     model_text = os.path.relpath(model, target.parent) if model.endswith(".stan") else model
     is_inputs_file = is_stan_data(data)
     lines = [
-        "# Check it with `ppc validate`, and run it with `ppc run`. Paths are relative to this file.",
+        _OPENING,
         f"{'inputs_file' if is_inputs_file else 'data'}: {_scalar(os.path.relpath(data, target.parent))}",
         f"model: {_scalar(model_text)}",
         "",
@@ -90,8 +99,42 @@ def starter_config(model: str, data: Path, target: Path) -> str:
         )
     )
     lines += ["inputs:", *inputs] if inputs else []
-    outcome, outcome_lines = _outcome_lines(program, "\n".join(lines), target)
+    outcome, outcome_lines = (
+        ("y", []) if isinstance(found, Family) else _outcome_lines(program, "\n".join(lines), target)
+    )
     return "\n".join([*lines, *outcome_lines]) + "\n" + _CLOSING.format(outcome=outcome)
+
+
+def formula_config(texts: Sequence[str], model: str | None, data: Path, target: Path) -> str:
+    formulas = [Formula.parse(each) for each in texts]
+    nodes = [*formulas[0].response().values(), *(node for each in formulas for node in each.terms.variables())]
+    in_use = {part.name for node in nodes for part in walk(node) if isinstance(part, Name)}
+    table = Table.read(read_bytes(data), str(data), Data(path=str(data)), in_use)
+    names = DataNames(table, {}, Places({(): "--formula"}))
+    for each in sorted(in_use):
+        names.name(each)
+    family, reason = (model, "") if model else suggest_family(formulas[0], names)
+    path = _scalar(os.path.relpath(data, target.parent))
+    has_gaps = bool(gaps_in_inputs(names, nodes))
+    lines = [
+        _OPENING,
+        *(
+            ["data:", f"  path: {path}", "  missing: drop  # some rows lack a value that the formula uses"]
+            if has_gaps
+            else [f"data: {path}"]
+        ),
+        f"model: {_scalar(family)}{f'  # {reason}' if reason else ''}",
+        *(
+            [f"formula: {_scalar(texts[0])}"]
+            if len(texts) == 1
+            else ["formula:", *(f"  - {_scalar(each)}" for each in texts)]
+        ),
+        "",
+        f"# The columns: {_comment(listing(map(quote_name, table.names), 60))}",
+    ]
+    config = "\n".join(lines) + "\n" + _CLOSING.format(outcome="y")
+    plan(target.stem, load_config(config.encode(), target.name, target.parent))
+    return config
 
 
 def _input_lines(declarations: Mapping[str, Declaration], sizes: set[str], table: Table) -> Iterator[str]:

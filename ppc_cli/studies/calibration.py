@@ -15,6 +15,7 @@ from ppc_cli.checks.residuals.probes import Setting
 from ppc_cli.checks.verdict import judge
 from ppc_cli.config import Calibrate
 from ppc_cli.data.binding import Input
+from ppc_cli.distributions import DISTRIBUTIONS
 from ppc_cli.engine.composites import is_misread_by_stan, values_at
 from ppc_cli.engine.sample import Fit, stan_json
 from ppc_cli.errors import FitError, InputError, counted, listing
@@ -42,6 +43,8 @@ def admit(suite: Suite, inputs: Mapping[str, Input], is_new_fit: bool) -> list[s
         )
     for outcome in suite.outcomes.values():
         reason = "it is censored" if outcome.censoring and not outcome.refeed else outcome.refeed
+        if outcome.law and outcome.law.is_lagged:
+            reason = "each value is replicated given the observed past"
         if isinstance(reason, str):
             raise InputError(f"`{outcome.name}` cannot be refitted to its replicates: {reason}. Remove `calibrate`.")
     given_back = [each for each in suite.outcomes.values() if _input_of(each)]
@@ -101,7 +104,9 @@ def _as_input(outcome: Outcome, values: Array, given: str) -> str:
 def _is_real(outcome: Outcome, suite: Suite) -> bool:
     if outcome.replicate_variable or outcome.refeed:
         return not all(suite.variables[source.name].is_int for source in outcome.replicate.sources("stan"))
-    return outcome.replicate.bare.calls("normal_rng", "student_t_rng", "lognormal_rng", "gamma_rng")
+    return outcome.replicate.bare.calls(
+        *(f"{name}_rng" for name, each in DISTRIBUTIONS.items() if not each.is_discrete)
+    )
 
 
 @dataclass(frozen=True)
@@ -149,13 +154,12 @@ def prepare(
     evidence = found.evidence
     if options.refits > evidence.draws.count:
         raise InputError(f"{options.refits:,} refits need as many draws, but there are {evidence.draws.count:,}.")
-    parameters = {name for name, role in suite.roles.items() if role == "parameter"}
     starts = []
     for draw in next(iter(evidence.replicates.values())).spaced(options.refits):
         outcomes = {name: np.array(evidence.replicates[name].draw(draw)) for name in evidence.kinds}
         for name, values in outcomes.items():
             _refuse_out_of_bounds(suite.outcomes[name], values)
-        inits = stan_json(values_at(evidence.draws.fields, parameters, draw))
+        inits = stan_json(values_at(evidence.draws.fields, fit.build.program.parameters, draw))
         starts.append(Start(int(np.random.default_rng([suite.seed, 3, draw]).integers(2**31)), outcomes, inits))
     warmup = fit.settings.warmup if any(map(is_misread_by_stan, evidence.draws.fields)) else _SETTLING
     settings = replace(fit.settings, chains=1, warmup=warmup, draws=options.draws, thin=1, tuning=evidence.draws.tuning)

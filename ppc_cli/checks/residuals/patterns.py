@@ -17,6 +17,7 @@ from ppc_cli.stats.scores import Score
 
 _MOST_DOTS = 3000
 _MOST_GROUPS = 60
+_STRAIGHT = 0.6  # the share of a pattern that a line must explain
 Told = tuple[Cause, str, Pattern]
 
 
@@ -44,7 +45,28 @@ def clue(
     case = _Case(probe, score.p_calibrated < 0.5, f"`{label}`", averages, observed, misses, inspection)
     cause, text, pattern = _TELLERS[probe.check](case)
     columns = tuple(each.label.partition(": ")[0] for each in probe.columns if each.label != FITTED_VALUES)
-    return Clue(Topic(cause, pointwise.outcome, columns), text, pattern)
+    return Clue(Topic(cause, pointwise.outcome, columns, case.is_high, _form(case, cause)), text, pattern)
+
+
+def _form(case: _Case, cause: Cause) -> str:
+    """How a remedy should use the first column; for an odd group, its label."""
+    if not case.probe.columns:
+        return ""
+    column = case.column
+    if cause == "odd_group":
+        return column.levels[_odd_one(_effects(case))]
+    if case.probe.columns in case.inspection.coordinates:
+        return "space"
+    if case.probe.check == "unused_groups" or column in case.inspection.groups:
+        return "groups"
+    if column.levels:
+        return "levels" if cause == "group_confounding" else ""
+    rows, levels = _bins(column, 5)
+    if cause == "curve":
+        return "bend" if len(levels.values) > 4 or len(np.unique(column.values)) > 4 else "levels"
+    values = np.abs(case.averages.mean) if cause == "unequal_variance" else case.averages.mean
+    at, means = (_means(each, rows, levels) for each in (column.values, values))
+    return "bend" if len(at) > 3 and np.corrcoef(at, means)[0, 1] ** 2 < _STRAIGHT else ""
 
 
 def _named(column: Column) -> str:
@@ -308,13 +330,18 @@ def _varying_slopes(case: _Case) -> Told:
 
 
 def _effects(case: _Case) -> Array:
-    effect = next(each for each in case.inspection.effects if each.drawn == case.probe.effect)
-    return case.averages.effects[case.probe.effect][effect.entries]
+    effect = case.probe.effect
+    assert effect and effect.drawn
+    return case.averages.effects[effect.drawn][effect.entries]
+
+
+def _odd_one(effects: Array) -> int:
+    return int(np.abs(effects - np.median(effects)).argmax())
 
 
 def _odd_group(case: _Case) -> Told:
     effects = _effects(case)
-    odd = np.abs(effects - np.median(effects)).argmax()
+    odd = _odd_one(effects)
     others = np.delete(effects, odd)
     scores = (effects - others.mean()) / others.std(ddof=1)
     text = (

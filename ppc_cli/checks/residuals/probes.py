@@ -40,7 +40,7 @@ class Probe:
     form: Literal["one", "several", "ordered", "many"] = "one"  # "ordered" favours its first score
     tail: Tail = "both"
     excess: float = 0  # the kurtosis of "many" scores, less 3
-    effect: str = ""  # the variable of the fit that it reads
+    effect: GroupEffect | None = None  # that it reads
 
     @property
     def element(self) -> str:
@@ -186,7 +186,7 @@ class _Builder:
             effect = next((each for each in self.inspection.effects if each.group is group and each.drawn), None)
             if effect and effect.drawn and np.ptp(means) > 1e-6:
                 measure = partial(_of_effects, partial(shapes.correlation, x=means), effect)
-                yield Probe("group_confounding", (column, group), measure, effect=effect.drawn)
+                yield Probe("group_confounding", (column, group), measure, effect=effect)
         for effect in self.inspection.effects:
             if effect.drawn and len(effect.entries) >= shapes.MIN_VALUES:
                 is_alone = sum(each.group is effect.group for each in self.inspection.effects) == 1
@@ -196,7 +196,7 @@ class _Builder:
                     else replace(effect.group, label=f"{effect.group.label}: {effect.variable}")
                 )
                 measure = partial(_of_effects, shapes.outlier, effect)
-                yield Probe("odd_group", (group,), measure, tail="upper", effect=effect.drawn)
+                yield Probe("odd_group", (group,), measure, tail="upper", effect=effect)
 
     def _serial(self, check: str, timeline: Timeline) -> Probe:
         earlier, later = timeline.neighbours()

@@ -42,12 +42,11 @@ def residuals_of(outcome: Outcome, evidence: Evidence, effects: list[str], draws
         distribution = DISTRIBUTIONS[source.distribution]
         assert distribution.sampler
         args, cdf = [values(arg) for arg in source.args], distribution.sampler.cdf
-        extra = values(source.extra_zeros) if source.extra_zeros else 0.0
 
         def up_to(y: Array) -> Array:
             if not distribution.is_discrete:
                 return cdf(y, *args)
-            return np.where(y < 0, 0, extra + (1 - extra) * cdf(np.floor(np.maximum(y, 0)), *args))
+            return np.where(y < 0, 0, cdf(np.floor(np.maximum(y, 0)), *args))
 
         observed = outcome.values.ravel(order="F")
         pit = high = np.broadcast_to(up_to(observed), shape)
@@ -57,5 +56,5 @@ def residuals_of(outcome: Outcome, evidence: Evidence, effects: list[str], draws
                 high = np.where(np.isnan(outcome.censoring.above.ravel(order="F")), high, 1)
             pit = low + rng.random(shape) * (high - low)
         zero = np.broadcast_to(up_to(np.zeros(1)), shape) if distribution.is_discrete else None
-    drawn = {name: evidence.draws.fields[name].draws(draws) for name in effects}
+    drawn = {name: flatten(evidence.draws.fields[name].draws(draws)) for name in effects}
     return Residuals(ndtri(pit.clip(_EDGE, 1 - _EDGE)), None if outcome.censoring else zero, drawn)

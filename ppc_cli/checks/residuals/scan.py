@@ -63,7 +63,7 @@ def setting_of(pointwise: Pointwise, inspection: Inspection, parameter_share: fl
 def scan(outcome: Outcome, inspection: Inspection, setting: Setting, evidence: Evidence, seed: list[int]) -> Scan:
     count, chains = evidence.draws.count, evidence.draws.chains
     found = probes(outcome, inspection, setting)
-    effects = sorted({each.effect for each in found if each.effect})
+    effects = sorted({each.effect.drawn for each in found if each.effect and each.effect.drawn})
     series: dict[Probe, list[Array]] = {each: [] for each in found}
     many: dict[Probe, ManyScores] = {}
     sums: dict[str, Array] = {}

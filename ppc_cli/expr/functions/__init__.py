@@ -1,7 +1,7 @@
 """Importing a module registers its functions; this order is the order of the reference."""
 
 from ppc_cli.expr.functions import operators, subscripts  # noqa: I001
-from ppc_cli.expr.functions import elementwise, summaries, sequences, checks, residuals, inputs, random
+from ppc_cli.expr.functions import elementwise, summaries, sequences, checks, residuals, inputs, terms, random
 from ppc_cli.expr.registry import FUNCTIONS
 
 __all__ = [
@@ -15,4 +15,5 @@ __all__ = [
     "sequences",
     "subscripts",
     "summaries",
+    "terms",
 ]

@@ -101,11 +101,17 @@ def orthonormal_polynomials(points: Array, degree: int) -> Array:
 @columnwise()
 def dummies(x: Shared, levels: Shared = None) -> Value:  # type: ignore[assignment]
     """A 0/1 column for each level of index(x, levels) but the first."""
+    return Value(indicators(x, levels).data[:, :, 1:])
+
+
+@columnwise()
+def indicators(x: Shared, levels: Shared = None) -> Value:  # type: ignore[assignment]
+    """A 0/1 column for every level of index(x, levels)."""
     codes = index(x, levels)
     count = codes.levels or 0
     if count * x.size > MAX_CELLS:
         raise InputError(f"{count:,} levels make too large a matrix. Use index() and a varying intercept.")
-    return Value.of((codes.data[0, :, None] == np.arange(2, count + 1)).astype(float))
+    return Value.of((codes.data[0, :, None] == np.arange(1, count + 1)).astype(float))
 
 
 @columnwise()

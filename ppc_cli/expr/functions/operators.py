@@ -116,6 +116,7 @@ def both(left: Raw, right: Raw) -> Value:
     return truth(~false, *_unless(false, left, right))
 
 
+@operator("||")
 @operator("|")
 def either(left: Raw, right: Raw) -> Value:
     true = is_true(left) | is_true(right)

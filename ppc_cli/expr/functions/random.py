@@ -5,9 +5,10 @@ from inspect import Parameter
 
 import numpy as np
 
-from ppc_cli.distributions import DISTRIBUTIONS, Distribution, Sampler
+from ppc_cli.distributions import DISTRIBUTIONS, Distribution
 from ppc_cli.expr.registry import FUNCTIONS, Function, Numbers
 from ppc_cli.expr.value import Array
+from ppc_cli.samplers import Sampler
 
 
 @dataclass(frozen=True)
@@ -37,5 +38,5 @@ def _register(distribution: Distribution, sampler: Sampler) -> None:
 
 
 for _each in DISTRIBUTIONS.values():
-    if _each.sampler:
+    if _each.sampler and not any(_each.parameters.values()):
         _register(_each, _each.sampler)

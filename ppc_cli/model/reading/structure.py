@@ -32,6 +32,8 @@ class Effect:
     population: str | None  # the distribution of that parameter's entries, if their spread is estimated
     is_centred: bool
     is_alike: bool  # whether the entries have one mean and one spread
+    column: int = 0  # of a matrix with one for each term
+    term: str = ""  # its name, if that is known
 
 
 def priors(likelihood: Likelihood) -> Iterator[Prior]:
