@@ -1,37 +1,31 @@
 # Wage growth in panel data, example 2 of Lynch and Western (2004): four rival models of log wages.
 # The data here are simulated, with the columns of the real ones; give those with --data.
 data: data/wages.csv
+model: linear
 
 define:
   log_age: log(age / 22)
-  young: y[age == 22]
-  old: y[age == 35]
+  young: log_wage[age == 22]
+  old: log_wage[age == 35]
   common: intercept + dot(X, beta)
-  predicted: common + group_effect[group]
-
-inputs:
-  y: log_wage
-  X: cbind(log_age, exper, educ)
-  group: index(id)
+  predicted: common + effect_id[index(id)]
 
 quantities:
-  R2: 1 - var(y - predicted) / var(y)
+  R2: 1 - var(log_wage - predicted) / var(log_wage)
 
 models:
   pooled:
-    model: linear
-    inputs: {group: index(1)}
+    formula: log_wage ~ log_age + exper + educ
     define: {predicted: common}
   fixed:
     model: fixed_effects
-    inputs:
-      X: cbind(log_age, exper)  # educ never changes within a man, so his intercept absorbs it
-  intercepts: linear
+    formula: log_wage ~ log_age + exper + (1 | id)  # educ never changes within a man, so his intercept absorbs it
+  intercepts:
+    formula: log_wage ~ log_age + exper + educ + (1 | id)
   slopes:
-    model: varying_slopes
-    inputs: {slope_on: log_age}
+    formula: log_wage ~ log_age + exper + educ + (1 + log_age | id)
     define:
-      predicted: common + group_effect[group] + slope_effect[group] * log_age
+      predicted: common + effect_id[index(id), "Intercept"] + effect_id[index(id), "log_age"] * log_age
 
 # Wages fan out with age, and none of the models follows them: these misfits are the finding.
 discrepancies:

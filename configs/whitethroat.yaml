@@ -2,16 +2,11 @@
 # The data here are simulated, with the columns of the real ones; give those with --data.
 data: data/whitethroat.csv
 model: poisson
+formula: bp ~ scale(year) + poly(age, 3) + scale(size) + offset(log(hectares)) + (1 | field)
 
 define:
   hectares: size / 100
   density: bp / hectares
-
-inputs:
-  y: bp
-  X: cbind(scale(year), poly(age, 3), scale(size))
-  group: index(field)
-  log_exposure: log(hectares)
 
 discrepancies:
   - name: zeros
@@ -23,6 +18,4 @@ discrepancies:
 
 plots:
   - histograms
-  - kind: map
-    x: column(X)  # X alone could also mean the Stan input
-    y: Y
+  - {kind: map, x: X, y: Y}

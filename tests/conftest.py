@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 import yaml
 from hypothesis import HealthCheck, settings
+from launcher import launch
 
 from ppc_cli import cache
 from ppc_cli.config import load_config
@@ -131,11 +132,17 @@ class Project:
         return {"data": "data.csv", "model": self.program("normal"), "discrepancies": ["max", "min"], **more}
 
     def ppc(self, *args, stdin=None, name="check"):
-        done = subprocess.run(
-            [PPC, *map(str, args)], cwd=self.path, env=self.env, input=stdin, capture_output=True, text=True
-        )
-        assert "Traceback" not in done.stderr, done.stderr
-        return Run(done.returncode, done.stdout, done.stderr, self.path / "ppc-results" / name)
+        words = list(map(str, args))
+        # Only a new interpreter reads Python's own variables and the locale.
+        if any(key.startswith(("PYTHON", "LC_", "LANG", "MPL")) for key, _ in self.env.items() - os.environ.items()):
+            done = subprocess.run(
+                [PPC, *words], cwd=self.path, env=self.env, input=stdin, capture_output=True, text=True
+            )
+            status, stdout, stderr = done.returncode, done.stdout, done.stderr
+        else:
+            status, stdout, stderr = launch(words, self.path, self.env, stdin)
+        assert "Traceback" not in stderr, stderr
+        return Run(status, stdout, stderr, self.path / "ppc-results" / name)
 
     def run(self, config, *args, plots=False, **options):
         """Run a config, given as a mapping, YAML text or a Path."""

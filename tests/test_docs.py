@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from ppc_cli.config import schema
-from ppc_cli.model.library import library
+from ppc_cli.model.library.request import library
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

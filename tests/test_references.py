@@ -85,8 +85,10 @@ def test_mortality(project, reference):
 def test_roaches(project, reference):
     inputs = {"X": "cbind(roach1, treatment, senior)", "log_exposure": "log(exposure2)"}
     models = {"poisson": "poisson", "negative_binomial": "negative_binomial"}
-    done = project.run({"data": str(reference / "roaches.csv"), "inputs": inputs, "models": models})
-    zeros = done.table().query("discrepancy == 'zeros'")
+    done = project.run(
+        {"data": str(reference / "roaches.csv"), "inputs": inputs, "models": models, "discrepancies": ["zeros"]}
+    )
+    zeros = done.table()
     assert zeros.observed.tolist() == approx([0.3588] * 2, abs=1e-4)
     assert zeros.rep_mean.tolist() == [approx(0.0007, abs=0.0002), approx(0.34, abs=0.015)]
     assert (done.status, *zeros.verdict) == (1, "misfit", "ok")
@@ -96,9 +98,9 @@ def test_roaches(project, reference):
 @pytest.mark.parametrize(
     ("name", "figures"),
     [
-        ("whitethroat", {"histograms-y", "map-y", "rootogram-y", "zeros"}),
+        ("whitethroat", {"histograms-bp", "map-bp", "rootogram-bp", "zeros"}),
         ("mortality", {"miss_rate-outcome", "cell_chi_square", "calibration-outcome"}),
-        ("wages", {"growth_p10", "spread", "slopes-density-y"}),
+        ("wages", {"growth_p10", "spread", "slopes-density-log_wage"}),
         ("weather", {"switches_rain", "asymmetry_wind"}),
     ],
 )

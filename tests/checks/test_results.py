@@ -28,7 +28,7 @@ def test_the_columns_are_those_of_the_interface(project, rng):
     assert {name: " ".join(done.table(name)) for name in ("pvalues", "parameters", "pointwise", "statistics")} == {
         "pvalues": "config model discrepancy group observed rep_mean rep_lower rep_median rep_upper z p_value p_ge "
         "p_le mcse draws undefined p_adjusted p_calibrated verdict",
-        "parameters": "model name mean sd lower median upper p_positive rhat ess_bulk ess_tail",
+        "parameters": "model name mean sd lower median upper p_positive rhat ess_bulk ess_tail label",
         "pointwise": "model outcome row element observed rep_mean rep_lower rep_upper pit miss_rate",
         "statistics": "model discrepancy group draw observed replicated",
     }

@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 
-from ppc_cli.model.library import library
+from ppc_cli.model.library.request import library
 
 
 @pytest.mark.parametrize("name", ["table1", "whitethroat", "mortality", "wages", "weather"])
@@ -37,8 +37,9 @@ def test_init_says_what_is_left_to_do(project):
 def test_validate_shows_where_each_input_comes_from_and_builds_nothing(project):
     own = project.own_cache(builds=False)
     shown = " ".join(project.ppc("validate", project.root / "configs/whitethroat.yaml").stdout.split())
-    assert "J 68 inferred from the levels of group" in shown
-    assert "y 136 values inputs: bp" in shown
+    assert "J_field 68 inferred from the levels of group_field" in shown
+    assert "y 136 values formula: bp" in shown
+    assert "Prior: tau_field ~ exponential(1)" in shown
     assert not (own / "builds").exists()
 
 
@@ -56,6 +57,6 @@ def test_a_wheel_runs_an_example_outside_the_checkout(project):
     with zipfile.ZipFile(next(project.path.glob("dist/*.whl"))) as wheel:
         wheel.extractall(project.path / "site")
     project.env["PYTHONPATH"] = str(project.path / "site")
-    assert f"site{os.sep}ppc_cli" in project.ppc("models", "linear").stdout
+    assert f"site{os.sep}ppc_cli" in project.ppc("models", "bivariate_probit").stdout
     assert project.ppc("init", "--example", "table1").status == 0
     assert project.run(project.path / "table1.yaml", plots=True).status == 0

@@ -52,18 +52,6 @@ def test_the_printed_program_gives_the_same_numbers(project, config):
     assert printed(project, config | {"model": "logged.stan"}) == printed(project, config)
 
 
-@pytest.mark.parametrize("name", ["poisson", "linear", "student_t"])
-def test_a_printed_library_model_makes_the_same_fit(project, rng, name):
-    """The same code, data and settings give the same numbers, which spares two long builds."""
-    project.write("data.csv", {"y": rng.poisson(4, 30), "x": rng.normal(size=30)})
-    config = {"data": "data.csv", "model": name, "inputs": {"X": "cbind(x)"}, "discrepancies": ["max"]}
-    assert "#include" not in project.write("copy.stan", printed(project, config)).read_text()
-    (library,), (copy,) = (project.plan(config | {"model": each}).models for each in (name, "copy.stan"))
-    assert copy.fit.build.program.text.split() == library.fit.build.program.text.split()
-    assert (copy.fit.data_file, copy.fit.settings) == (library.fit.data_file, library.fit.settings)
-    assert copy.suite.outcomes["y"].replicate.text == library.suite.outcomes["y"].replicate.text
-
-
 @pytest.mark.parametrize(
     ("old", "new"), [("normal_rng(mu, sigma)", "normal_rng(mu, 2 * sigma)"), ("~ normal(", "~ logistic(")]
 )

@@ -29,7 +29,7 @@ def check(project, text=None, fit="draws.csv", **more):
     project.write("data.csv", {"y": Y})
     model = project.plan({"data": "data.csv", "fit": fit, "discrepancies": ["y[3]"], **more}).models[0]
     with model.fit.draws(Workers()) as draws:
-        return examine("", model.suite, draws, Workers(), project.path, False).result
+        return examine("", model.suite, draws, None, Workers(), project.path, False).result
 
 
 def means(result):

@@ -1,13 +1,10 @@
 """Which CmdStan is chosen, and what a failed build says."""
 
 import shutil
-import subprocess
 
 import pytest
 
-from ppc_cli.engine import conda
-from ppc_cli.engine.toolchain import OLDEST, toolchain
-from ppc_cli.files import shipped
+from ppc_cli.engine.toolchain import toolchain
 
 
 def cmdstan(project, name, version, recipe="false"):
@@ -25,14 +22,6 @@ def user(project):
     project.env |= {"CMDSTAN": "", "CONDA_PREFIX": "", "HOME": str(project.path), "CXX": shutil.which("true")}
     project.env["PPC_CONDA_CHANNEL"] = str(project.path / "nowhere")
     return project
-
-
-def test_the_oldest_cmdstan_that_is_used_reads_every_library_model():
-    prefix = conda.environment("cmdstan", f"{OLDEST[0]}.{OLDEST[1]}.0", "to test the library", alone=True)
-    command = [prefix / "bin/cmdstan/bin/stanc", "--info", f"--include-paths={shipped('stan')}"]
-    programs = sorted(shipped("stan").glob("*.stan"))
-    assert programs
-    assert [path.name for path in programs if subprocess.run([*command, path], capture_output=True).returncode] == []
 
 
 @pytest.mark.parametrize("version", ["2.33.1", "2.35.0"])

@@ -1,7 +1,4 @@
-// Exposes the library's bivariate normal probabilities, one for each row.
-functions {
-  #include include/functions_bivariate.stan
-}
+// Exposes the library's bivariate normal probabilities, one for each row. It follows the library's functions block.
 data {
   int N;
   vector[N] y;

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from ppc_cli.files import shipped
+
 HERE = Path(__file__).parent
 LIMITS = [-6, -3.5, -2, -0.3, 0, 1, 2.1, 5]
 CORRELATIONS = [-0.9999, -0.99, -0.9, -0.5, -0.05, 0, 0.3, 0.75, 0.97, 0.999]
@@ -18,6 +20,11 @@ def log_corner(a, b, rho):
     return special.logsumexp(terms) + np.log(step[1] - step[0])
 
 
+def with_library_functions():
+    functions = (shipped("stan") / "bivariate_probit.stan").read_text().partition("\ndata {")[0]
+    return f"{functions}\n{(HERE / 'quadrants.stan').read_text()}"
+
+
 @pytest.mark.parametrize("rho", CORRELATIONS)
 def test_probabilities_match_scipy(project, rho):
     a, b = np.transpose(list(product(LIMITS, LIMITS)))
@@ -25,7 +32,7 @@ def test_probabilities_match_scipy(project, rho):
     done = project.run(
         {
             "data": "data.csv",
-            "model": str(HERE / "quadrants.stan"),
+            "model": project.write("quadrants.stan", with_library_functions()).name,
             "discrepancies": [{"stat": "max(y)", "gate": False}],
             "sampler": {"chains": 1, "draws": 20},
         }

@@ -232,12 +232,12 @@ def test_needs_no_predictors(project, model):
 @pytest.mark.parametrize(
     ("model", "inputs", "message"),
     [
-        ("linear", {"X": "cbind(x, 0 * x + 3)"}, "column 2 of X is constant"),
-        ("poisson", {"X": "cbind(x, w, 2 * x - w + 1)"}, "column 3 of X is collinear"),
+        ("linear", {"X": "cbind(x, 0 * x + 3)"}, "column 2 of X, `(0 * x) + 3`, is constant"),
+        ("poisson", {"X": "cbind(x, w, 2 * x - w + 1)"}, "is collinear with `x`, `w`"),
         ("linear", {"y": "0 * x + 5"}, "y is 5 in every row"),
         ("linear", {"y": "2 * x + 1"}, "X predicts y exactly"),
-        ("fixed_effects", {"X": "cbind(x, g / 7)"}, "column 2 of X is constant within every group"),
-        ("fixed_effects", {"X": "cbind(x, x + g)"}, "column 2 of X is collinear"),
+        ("fixed_effects", {"X": "cbind(x, g / 7)"}, "`g / 7`, is constant within every group"),
+        ("fixed_effects", {"X": "cbind(x, x + g)"}, "`x + g`, is collinear with `x`"),
         ("varying_slopes", {"slope_on": "0 * x"}, "slope_on is constant"),
     ],
 )
@@ -246,7 +246,7 @@ def test_refuses_what_cannot_be_estimated(project, model, inputs, message):
     if "y" in inputs:
         del data["y"]
     done = run(project, model, data, grouped=True, **inputs)
-    assert done.status in (2, 3)
+    assert done.status == 2
     assert message in " ".join(done.stderr.split())
 
 
@@ -271,7 +271,7 @@ def test_counts_beyond_stans_generator_get_advice_that_needs_no_stan(project):
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [
-        ({"X": "cbind(x, w, x + w)"}, "remove it. That column is `x + w`"),
+        ({"X": "cbind(x, w, x + w)"}, "`x + w`, is collinear with `x`, `w`"),
         ({"X": "cbind(x)", "y": "0 * x + 5"}, "y is 5 in every row"),
     ],
 )

@@ -144,7 +144,7 @@ class Pack:
 
 
 @pytest.fixture(scope="module")
-def pack(request, tmp_path_factory, packs, quick_builds):
+def pack(request, tmp_path_factory, packs):
     if request.param not in packs:
         packs[request.param] = Pack(PROGRAMS[request.param], tmp_path_factory.mktemp(request.param))
     return packs[request.param]

@@ -45,11 +45,12 @@ data {
 """
 OF_A_SHARE = "log log2 log10 log1p log1m exp expm1 sqrt cbrt sin cos tan tanh asin atanh asinh logit inv_Phi lgamma"
 OF_ANY_NUMBER = "abs floor ceil trunc round square inv inv_logit Phi step int_step is_nan is_inf to_int"
-OF_TWO = "+ - * / ./ .* == != < <= > >= && ||"
+OF_TWO = "+ - * / ./ .* == != < <= > >="
 TEXTS = [
     *(f"{function}(u)" for function in OF_A_SHARE.split()),
     *(f"{function}({arg})" for function in OF_ANY_NUMBER.split() for arg in ("a", "j")),
     *(f"{left} {symbol} j" for symbol in OF_TWO.split() for left in "ia"),
+    *(f"{left} {symbol} j" for symbol in ("&&", "||") for left in "in"),
     *(f"{function}({arg})" for function in ("sum", "prod", "min", "max", "cumulative_sum") for arg in ("ks", "v")),
     *(f"{function}({arg})" for function in ("size", "num_elements", "dims") for arg in ("v", "r", "M", "V", "K")),
     *(f"{function}({arg})" for function in ("rows", "cols", "transpose", "to_matrix") for arg in "vrM"),
@@ -100,7 +101,7 @@ def signature(kind: Type):
 
 
 @pytest.fixture(scope="module")
-def by_stan(tmp_path_factory, quick_builds):
+def by_stan(tmp_path_factory):
     """For each seed, what Stan prints for each expression, after the type that it takes it for."""
     folder, known = tmp_path_factory.mktemp("machine"), types()
     kinds = {signature(known.of(parse_expression(text))) for text in EXPRESSIONS}

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -23,10 +24,10 @@ def family(process):
         return []
 
 
-def named(process, name):
+def named(process, pattern):
     def has_name(child):
         try:
-            return child.name() == name
+            return re.fullmatch(pattern, child.name())
         except psutil.Error:
             return False
 
@@ -43,7 +44,7 @@ def alive(processes):
     return [process for process in processes if is_alive(process)]
 
 
-@pytest.mark.parametrize("busy", ["model", "cc1plus"], ids=["sampling", "building"])
+@pytest.mark.parametrize("busy", ["model", "cc1plus|clang.*"], ids=["sampling", "building"])
 @pytest.mark.parametrize(
     ("number", "send"),
     [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill), (signal.SIGTERM, os.killpg)],
@@ -113,7 +114,7 @@ def test_twenty_kills_at_random_moments_change_no_number(project):
 def test_a_damaged_cache_entry_is_rebuilt(project, damage):
     own, config = project.own_cache(), project.normal()
     expected = project.run(config).table()
-    (entry,) = (own / "fits").iterdir()
+    (entry,) = (path.parent for path in (own / "fits").glob("*/chain-2.f64"))
     if damage == "truncated":
         os.truncate(entry / "chain-2.f64", 800)
     elif damage == "missing":
@@ -214,7 +215,7 @@ def test_odd_paths_and_a_read_only_source_folder(project):
 
 def test_the_cap_drops_the_least_recently_used_fits(project):
     project.own_cache()
-    config = project.normal()
+    config = project.normal(calibrate=False)
 
     def samples(seed):
         return "Sampling" in project.run(config, "--set", f"sampler.seed={seed}").stderr

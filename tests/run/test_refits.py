@@ -31,8 +31,8 @@ def test_chains_that_disagree_on_a_tuple_or_complex_parameter_are_unreliable(pro
 def test_a_refit_starts_from_every_part_of_a_draw(project):
     model = project.plan(shapes(project, 0, calibrate={"refits": 20})).models[0]
     with model.fit.draws(Workers()) as draws:
-        found = examine("", model.suite, draws, Workers(), project.path, False)
-        refitter, starts = prepare(model.fit, model.suite, found, model.calibrate, False)
+        found = examine("", model.suite, draws, model.stan, Workers(), project.path, False)
+        refitter, starts = prepare(model.fit, model.suite, found, model.calibrate, model.stan, False)
     assert set(json.loads(starts[0].inits)) == set(model.fit.build.program.declared("parameters"))
     # With steps this small, the chain stays where Stan started it.
     tuning = {**draws.tuning, "step_size": 1e-9}

@@ -43,9 +43,7 @@ def bind_regression(request: Request, model: Model, choices: Mapping[str, Choice
     lines = [*(each.line for each in (design.slots.values() if design else ())), *request.lines]
     inputs = Binder(data_block(*lines).declared("data"), names).bind(choices)
     if design:
-        lines = [
-            _with_expression(each.line, each.node) for each in design.slots.values()
-        ] + request.lines
+        lines = [_with_expression(each.line, each.node) for each in design.slots.values()] + request.lines
     arrays = {name: each.raw for name, each in inputs.items() if name not in SETTINGS}
     with model.places.at("formula" if design else "inputs"):
         refuse_outside_support(family, inputs, names.table)

@@ -194,9 +194,7 @@ class Design:
     def empty_cell(self, matrix: str) -> str | None:
         """A combination of the levels of an interaction that no row has."""
         for variables in self.products[matrix]:
-            factors = {
-                each.text: self._value(call("index", each)) for each in variables if self._is_factor(each)
-            }
+            factors = {each.text: self._value(call("index", each)) for each in variables if self._is_factor(each)}
             if len(factors) > 1 and (cell := _first_absent(list(factors.values()))):
                 return " and ".join(f"`{text}` = {level}" for text, level in zip(factors, cell))
         return None

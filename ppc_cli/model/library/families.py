@@ -36,7 +36,7 @@ WEIBULL_SHAPE = Extra("shape", *_POSITIVE, "lognormal(0, 1.5)")
 NU = Extra("nu", "1 + exp(x)", "x", (1, None), "gamma(2, 0.1)", 2)
 ALPHA = Extra("alpha", "x", "0", (None, None), "normal(0, 4)")
 ZERO_PROB = Extra("zero_prob", "inv_logit(x)", "x - 2 * log1p_exp(x)", (0, 1), "beta(1, 1)", keys=("zi", "hu"))
-RHO = Extra("rho", "tanh(x)", "log1m(square(tanh(x)))", (-1, 1), "uniform(-1, 1)")
+RHO = Extra("rho", "tanh(x)", "log1m(square(tanh(x)))", (-1, 1), "normal(0, 0.5)")
 
 
 @dataclass(frozen=True)

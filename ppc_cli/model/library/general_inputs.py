@@ -9,7 +9,7 @@ from ppc_cli.expr import Array
 from ppc_cli.expr.functions.levels import Levels
 from ppc_cli.model.library.approximation import Approximation, Part, cutpoint_weights
 from ppc_cli.model.library.coefficients import Affine, Coefficients
-from ppc_cli.model.library.normal_inputs import pair_inputs, prior_inputs
+from ppc_cli.model.library.normal_inputs import kernel_inputs, pair_inputs, prior_inputs
 from ppc_cli.model.library.priors import FLAT, PRIOR_SD
 from ppc_cli.model.library.programs import has_sums
 from ppc_cli.model.library.regression import Prior, Regression
@@ -19,11 +19,11 @@ from ppc_cli.model.library.row_law import row_data
 def general_inputs(regression: Regression, coefficients: list[Coefficients], rows: Array) -> dict[str, Any]:
     weights = cutpoint_weights(regression, rows) if regression.is_ordinal else np.zeros(0)
     rough = Approximation(regression, coefficients, rows, weights)
-    cells = _cells(regression, rough, rows)
+    cells = _cells(regression, rows)
     return {
         **_coordinates(rough),
         **pair_inputs(regression),
-        **_priors(regression, coefficients, len(rough.scalars)),
+        **_priors(regression, coefficients),
         **_predictors(regression, rough.predictors, cells.order[cells.starts]),
         **_outcome(regression, cells, rows),
         "cutpoint_weight": weights,
@@ -42,18 +42,15 @@ def _coordinates(rough: Approximation) -> dict[str, Any]:
     """One unit of each coordinate is about one posterior sd, whatever the sds of the groups are."""
     parts = rough.predictors
     bases, leverages, betweens, withins = zip(*map(_directions, parts))
-    firsts = np.cumsum([1, *(len(each.tau) for each in parts)])
-    spread = np.concatenate([each.spread + first for each, first in zip(parts, firsts)])
     return {
         "K": sum(len(each.theta) for each in parts),
-        "Q": len(spread),
+        "Q": sum(len(each.spread) for each in parts),
         "E": len(rough.scalars),
         "theta_mode": np.concatenate([each.theta for each in parts]),
         "basis": _diagonal(list(bases)),
-        "leverage": _diagonal(list(leverages)),
+        "leverage": -_diagonal(list(leverages)),
         "between": _diagonal(list(betweens)).T,
         "within": np.concatenate(withins),
-        "spread": spread,
         "information": np.concatenate([each.information for each in parts]),
         "pull": np.concatenate([each.effects / each.variance for each in parts]),
         "tau_mode": np.concatenate([each.tau for each in parts]),
@@ -77,7 +74,7 @@ def _directions(part: Part) -> tuple[Array, Array, Array, Array]:
     return basis, part.response @ basis / part.variance[:, None], between, np.maximum(1 - shares.sum(axis=0), of_prior)
 
 
-def _priors(regression: Regression, coefficients: list[Coefficients], scalars: int) -> dict[str, Any]:
+def _priors(regression: Regression, coefficients: list[Coefficients]) -> dict[str, Any]:
     def joined(parts: list[Affine]) -> Affine:
         return Affine(_diagonal([each.rows for each in parts]), np.concatenate([each.shift for each in parts]))
 
@@ -89,12 +86,13 @@ def _priors(regression: Regression, coefficients: list[Coefficients], scalars: i
         levels = np.array([at_zero if each else np.eye(1, len(at_zero))[0] for each in given])
         stated = Affine(np.vstack([-levels, stated.rows]), np.r_[np.zeros(len(given)), stated.shift])
         priors = [*(each or Prior("normal", (0, PRIOR_SD)) for each in given), *priors]
-    gaps = [FLAT] * (scalars - len(regression.scalars))
-    found = prior_inputs(regression, joined([each.normal for each in coefficients]), priors, gaps)
+    found = prior_inputs(regression, joined([each.normal for each in coefficients])) | kernel_inputs("stated", priors)
+    if regression.is_ordinal:
+        found |= kernel_inputs("scalar", [FLAT] * (len(regression.categories) - 2))
     return found | {"U": len(stated.shift), "stated_rows": stated.rows, "stated_shift": stated.shift}
 
 
-def _cells(regression: Regression, rough: Approximation, rows: Array) -> Levels:
+def _cells(regression: Regression, rows: Array) -> Levels:
     """Rows that agree in all but the outcome share one term of the likelihood, where the family allows."""
     if not has_sums(regression):
         return Levels.of(np.arange(len(rows)))
@@ -106,7 +104,7 @@ def _cells(regression: Regression, rough: Approximation, rows: Array) -> Levels:
 
 def _predictors(regression: Regression, parts: list[Part], cells: Array) -> dict[str, Any]:
     found: dict[str, Any] = {"C": len(cells), "others": len(regression.means)}
-    firsts = np.cumsum([1, *(len(each.theta) for each in parts)])
+    firsts = np.cumsum([0, *(len(each.theta) for each in parts)])
     effects = np.cumsum([0, *(len(each.spread) for each in parts)])
     for extra in dict.fromkeys(each.extra for each in parts):
         own, name = [i for i, each in enumerate(parts) if each.extra == extra], extra.name if extra else "eta"

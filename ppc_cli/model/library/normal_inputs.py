@@ -1,6 +1,6 @@
 """The data of the program for normal models with one grouping, which needs only sums of squares of the rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,23 +9,22 @@ from ppc_cli.errors import InputError
 from ppc_cli.expr import Array
 from ppc_cli.expr.functions.levels import Levels
 from ppc_cli.model.library.coefficients import Affine, Coefficients
-from ppc_cli.model.library.priors import kernel
+from ppc_cli.model.library.priors import FLAT, kernel
 from ppc_cli.model.library.regression import Effects, Prior, Regression
 
 
-def prior_inputs(
-    regression: Regression, normal: Affine, before: Sequence[Prior] = (), after: Sequence[Prior] = ()
-) -> dict[str, Any]:
-    """For both programs. The priors of the sds and the single parameters stand between `before` and `after`."""
-    names = [*(each.tau for each in regression.effects if each.is_pooled), *(each.name for each in regression.scalars)]
-    priors = [*before, *(prior for name in names for prior in regression.priors[name] if prior), *after]
-    kernels = [kernel(each) for each in priors]
+def kernel_inputs(name: str, priors: Iterable[Prior | None]) -> dict[str, Any]:
+    kernels = [kernel(each or FLAT) for each in priors]
+    return {f"{name}_kind": [each[0] for each in kernels], f"{name}_args": [each[1:] for each in kernels]}
+
+
+def prior_inputs(regression: Regression, normal: Affine) -> dict[str, Any]:
+    """For both programs."""
+    priors = regression.priors
     return {
-        "H": len(normal.shift),
-        "normal_rows": normal.rows,
-        "normal_shift": normal.shift,
-        "prior_kind": [each[0] for each in kernels],
-        "prior_args": [each[1:] for each in kernels],
+        **{"H": len(normal.shift), "normal_rows": normal.rows, "normal_shift": normal.shift},
+        **kernel_inputs("tau", (prior for each in regression.effects if each.is_pooled for prior in priors[each.tau])),
+        **kernel_inputs("scalar", (priors[each.name][0] for each in regression.scalars)),
     }
 
 
@@ -97,12 +96,12 @@ def _rough_sigma(regression: Regression, design: Array, y: Array, free: int) -> 
     )
 
 
-_EMPTY = "tau_mode kind group_rows slope_mean slope_squares group_means group_trends kind_groups determinant_by_term"
+_EMPTY = "tau_mode log_tau_sd kind group_rows slope_mean slope_squares group_means group_trends kind_groups determinant_by_term"
 _NO_GROUPS = {
     "J": 0,
     "S": 0,
     "entries": 0,
-    **dict.fromkeys([*_EMPTY.split(), "unpacking", "prior_squares", "within", "between"], ()),
+    **dict.fromkeys([*_EMPTY.split(), "prior_squares", "within", "between"], ()),
 }
 
 
@@ -143,8 +142,6 @@ class _Groups:
         # Groups with the same design have the same covariance, so their squares are summed.
         kinds = Levels.of(np.column_stack([n, m / self._scales[-1], q / self._scales[-1] ** 2]).round(11))
         first, second = np.tril_indices(A.shape[1])
-        unpacking = np.zeros((A.shape[1],) * 2, int)
-        unpacking[first, second] = unpacking[second, first] = np.arange(1, len(first) + 1)
 
         def squares(weights: Array, left: Array, right: Array) -> Array:
             return np.column_stack(
@@ -164,11 +161,11 @@ class _Groups:
                 "kind": kinds.codes + 1,
                 "kind_groups": kinds.counts,
                 "tau_mode": scale / self._scales,
+                "log_tau_sd": np.ones(len(self._scales)),
             },
             **{
                 "determinant_by_term": by_term[kinds.order[kinds.starts]],
                 "entries": len(first),
-                "unpacking": unpacking.ravel(),
             },
             **{"prior_squares": (of_prior.T @ of_prior)[first, second], "within": (rest.T @ rest)[first, second]},
             "between": np.hstack(between).T,

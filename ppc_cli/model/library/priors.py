@@ -69,7 +69,7 @@ def with_priors(regression: Regression, model: Model) -> Regression:
                     _default("exponential(1 / unit)" if each.index else "student_t(3, 0, 2.5 * unit)", sd) for sd in sds
                 ]
             if each.pairs:
-                defaults[each.cor] = [_default("lkj(2)", 1)]
+                defaults[each.cor] = [_default("lkj(2)" if regression.family.name == "varying_slopes" else "lkj(1)", 1)]
     if regression.is_ordinal:
         defaults["cutpoints"] = [None] * (len(regression.categories) - 1)
     defaults |= {each.name: [_default(each.prior, mean.unit)] for each in regression.scalars}
