@@ -12,6 +12,12 @@ Limits = tuple[float, float] | None
 
 
 @dataclass(frozen=True)
+class FigureFormat:
+    kind: str = "png"
+    dpi: int = 180
+
+
+@dataclass(frozen=True)
 class Lines:
     role: Role
     x: Array
@@ -52,6 +58,7 @@ class Dots:
     y: Array
     label: str = ""
     sizes: Array | None = None  # areas, in square points
+    is_tick: bool = False
 
 
 @dataclass(frozen=True)

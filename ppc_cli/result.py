@@ -27,6 +27,7 @@ Cause = Literal[
     "omitted_column",
     "other",
 ]
+SENSITIVE = 0.05
 STATUS_NAMES = ("pass", "misfit", "error", "unreliable")
 
 
@@ -175,32 +176,98 @@ class Loo:
     elpd: Array  # pointwise
     p_loo: float
     high_k: int
-    data_key: str  # models can be compared if this is equal
+    scales: Mapping[str, Array]  # data that it predicts → what turns `elpd` into that of those data
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    words: str  # which rows were held out
+    result: "ModelResult"
+    score: Loo
+
+
+@dataclass(frozen=True)
+class PriorRow:
+    name: str
+    text: str
+    within: tuple[float, float]
+    wanted: float  # the share that must be within
+    gate: bool
+    quantiles: tuple[float, ...]  # 2.5%, 50% and 97.5%
+    share: float
+    undefined: float
+    observed: float
+    prior: Array  # a value for each draw
+    posterior: Array | None = None
+
+    @property
+    def verdict(self) -> str:
+        return "misfit" if self.share < self.wanted else "ok"
+
+    @property
+    def range(self) -> str:
+        return "{:.15g} to {:.15g}".format(*self.within)
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    name: str
+    label: str
+    title: str
+    prior: float
+    likelihood: float
+
+    @property
+    def diagnosis(self) -> str:
+        if not self.prior >= SENSITIVE:
+            return "ok" if self.prior < SENSITIVE else "undefined"
+        return "prior-data conflict" if self.likelihood >= SENSITIVE else "strong prior"
 
 
 @dataclass(frozen=True)
 class ModelResult:
     name: str
-    checks: tuple[CheckResult, ...]
-    findings: tuple[Finding, ...]
-    left_out: Mapping[str, str]  # default checks → why
-    estimates: tuple[Estimates, ...]
-    pointwise: tuple[Pointwise, ...]
-    worst_rows: tuple[WorstRow, ...]
     health: Health
-    loo: Loo | None
-    charts: tuple[Chart, ...]
-    notes: tuple[str, ...]
+    checks: tuple[CheckResult, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    left_out: Mapping[str, str] = field(default_factory=dict)  # default checks → why
+    estimates: tuple[Estimates, ...] = ()
+    pointwise: tuple[Pointwise, ...] = ()
+    worst_rows: tuple[WorstRow, ...] = ()
+    loo: Loo | None = None
+    charts: tuple[Chart, ...] = ()
+    notes: tuple[str, ...] = ()
     priors: tuple[str, ...] = ()  # of a library model
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    held_out: HeldOut | None = None
+    prior_rows: tuple[PriorRow, ...] = ()
+    sensitivity: tuple[Sensitivity, ...] | None = None
+    is_prior_only: bool = False
+
+    @property
+    def all_checks(self) -> tuple[CheckResult, ...]:
+        return (*self.checks, *(self.held_out.result.checks if self.held_out else ()))
+
+    @property
+    def check_count(self) -> int:
+        judged = (each for each in self.all_checks if each.origin != "lead")
+        return sum(len(each.rows) for each in judged) + len(self.prior_rows)
+
+    def count_misfits(self, *, gate: bool) -> int:
+        of_prior = sum(row.verdict == "misfit" for row in self.prior_rows if row.gate == gate)
+        return of_prior + sum(check.count("misfit") for check in self.all_checks if check.gate == gate)
 
     @property
     def misfits(self) -> int:
-        return sum(check.count("misfit") for check in self.checks if check.gate)
+        return self.count_misfits(gate=True)
 
-    def survives(self, level: float) -> bool:
+    def survives(self, level: float, families: int = 1) -> bool:
         """Whether a misfit remains at a stricter level. No level is stricter than the draws can resolve."""
-        level = max(level, 2.01 / (self.health.draws + 1))
+        if any(row.gate and row.verdict == "misfit" for row in self.prior_rows):
+            return True
+        if self.held_out and self.held_out.result.survives(level, families=2):
+            return True
+        level = max(level, 2.01 * (2 if self.held_out else families) / (self.health.draws + 1))
         found = (each.columns["p_adjusted"][each.columns["verdict"] == "misfit"] for each in self.checks if each.gate)
         return any((each <= level).any() for each in found)
 
@@ -224,6 +291,14 @@ class Result:
     @property
     def status(self) -> int:
         return max(model.status for model in self.models)
+
+    @property
+    def scores(self) -> dict[str, dict[str, Loo]]:
+        """Each kind of elpd, by model."""
+        return {
+            "LOO": {each.name: each.loo for each in self.models if each.loo},
+            "held out": {each.name: each.held_out.score for each in self.models if each.held_out},
+        }
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ppc_cli.chart import Dots
+from ppc_cli.errors import counted
 from ppc_cli.expr import Array
 from ppc_cli.formatting import share
 
@@ -49,11 +51,22 @@ def bin_edges(values: Array, low: float, high: float, most: int = MAX_BINS) -> A
     return low - step / 2 + width * np.arange(np.floor((high - low + step / 2) / width) + 2)
 
 
+def at_the_edges(observed: Array, low: float, high: float, height: float) -> tuple[Dots, ...]:
+    """A mark for observed values beyond the horizontal axis, which one wild value must not stretch."""
+    beyond = observed[(observed < low) | (observed > high)]
+    if not beyond.size:
+        return ()
+    at = np.unique(beyond.clip(low + 0.01 * (high - low), high - 0.01 * (high - low)))
+    farthest = beyond[np.abs(beyond - (low + high) / 2).argmax()]
+    return (Dots("flagged", at, np.full(len(at), height), f"Observed beyond the axis, as far as {farthest:,.6g}"),)
+
+
 def share_outside(values: Array, low: float, high: float) -> float:
     return float(np.mean((values < low) | (values > high)))
 
 
 def outside_note(replicated: float, observed: int = 0) -> str:
-    parts = [f"{observed:,} observed value{'s' * (observed > 1)}"] * bool(observed)
-    parts += [f"{share(replicated)} of the replicated values"] * bool(replicated)
+    parts = [counted(observed, "observed value")] if observed else []
+    if replicated:
+        parts.append(f"{share(replicated)} of the replicated values")
     return f"Not shown, beyond the axes: {' and '.join(parts)}." if parts else ""

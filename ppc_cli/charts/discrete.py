@@ -66,21 +66,19 @@ def _frequency_chart(subject: Subject, root: bool) -> Chart:
         panels.append(
             Panel(
                 (
-                    Bars("reference", at, seen),
+                    Bars("reference", at, seen, "Observed frequency"),
                     Ranges("replicated", at, lower, middle, upper, "Replicates: median and 95%"),
                     Dots("observed", at, seen, "Observed"),
                 ),
                 xlim=(-0.7, len(at) - 0.3),
                 ylim=padded(0, upper.max(), seen.max()),
-                xticks=bin_ticks(labels, 6 if subject.request.by else 12),
+                xticks=bin_ticks(labels, 6 if len(subject.parts()) > 1 else 12),
                 yticks={float(each): f"{each**2:,.0f}" for each in roots} if root else None,
             )
         )
     width = np.diff(starts).max(initial=1)
-    note = (
-        f"Each bin holds {width:,.0f} values, from its label up{'; 0 is alone' * (starts[:2].tolist() == [0, 1])}."
-        * bool(width > 1)
-    )
+    alone = "; 0 is alone" if starts[:2].tolist() == [0, 1] else ""
+    note = f"Each bin holds {width:,.0f} values, from its label up{alone}." if width > 1 else ""
     subtitle, ylabel = ("Rootogram", "Frequency (square-root scale)") if root else ("Frequencies", "Frequency")
     return subject.chart(f"{subject.name} and its replicates", subtitle, subject.name, ylabel, panels, note)
 
@@ -122,12 +120,12 @@ def calibration(subject: Subject) -> Chart:
         )
         marks = (
             Band("replicated", isotonic.x, lower, upper, "95% of replicates"),
-            Rule("reference", "diagonal"),
+            Rule("reference", "diagonal", label="Equal"),
             Lines("observed", isotonic.x, seen, "Observed")
             if len(seen) > 1
             else Dots("observed", isotonic.x, seen, "Observed"),
         )
-        title = ", ".join(filter(None, [label, event * (not is_binary)]))
+        title = ", ".join(filter(None, [label, "" if is_binary else event]))
         panels.append(
             Panel(
                 marks,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ppc_cli.chart import Band, Chart, Dots, Lines, Mark, Panel, Ranges, Role
-from ppc_cli.charts.axes import bulk, outside_note, padded
+from ppc_cli.charts.axes import padded
 from ppc_cli.result import ModelResult, Pattern
 
 _MOST_FIGURES = 8
@@ -15,7 +15,6 @@ _BAND = "95% range under the model"
 def finding_charts(model: ModelResult) -> Iterator[Chart]:
     for finding in [each for each in model.findings if each.pattern][:_MOST_FIGURES]:
         assert finding.pattern
-        panel, hidden = _panel(finding.pattern)
         kind = "Lead" if finding.is_lead else "Finding"
         yield Chart(
             name="-".join([kind.lower(), finding.cause, *finding.columns]),
@@ -23,13 +22,13 @@ def finding_charts(model: ModelResult) -> Iterator[Chart]:
             subtitle=", ".join(finding.columns),
             xlabel=finding.pattern.xlabel,
             ylabel=finding.pattern.ylabel,
-            panels=(panel,),
-            note=f"{finding.text.replace('`', '')} {outside_note(0, hidden)}".strip(),
+            panels=(_panel(finding.pattern),),
+            note=finding.text.replace("`", ""),
             is_finding=True,
         )
 
 
-def _panel(pattern: Pattern) -> tuple[Panel, int]:
+def _panel(pattern: Pattern) -> Panel:
     is_level = len(pattern.lines) == 1 and pattern.ticks is not None and not pattern.is_joined
     marks: list[Mark] = []
     shown = [pattern.lower, pattern.upper, *pattern.lines.values()]
@@ -39,7 +38,7 @@ def _panel(pattern: Pattern) -> tuple[Panel, int]:
         marks.append(
             Dots("replicated", x + jitter, y, "One row" if pattern.ylabel.endswith("esidual") else "One group")
         )
-        shown.append(np.array(bulk(y, fence=3)))
+        shown.append(y)
     if is_level:
         marks.append(
             Ranges("reference", pattern.x, pattern.lower, (pattern.lower + pattern.upper) / 2, pattern.upper, _BAND)
@@ -55,5 +54,4 @@ def _panel(pattern: Pattern) -> tuple[Panel, int]:
         )
     everything = np.concatenate(shown)
     limits = padded(np.nanmin(everything), np.nanmax(everything))
-    hidden = int(((pattern.dots[1] < limits[0]) | (pattern.dots[1] > limits[1])).sum()) if pattern.dots else 0
-    return Panel(tuple(marks), ylim=limits, xticks=pattern.ticks), hidden
+    return Panel(tuple(marks), ylim=limits, xticks=pattern.ticks)

@@ -14,21 +14,25 @@ from ppc_cli.charts.subject import Subject
 from ppc_cli.checks.evidence import Evidence
 from ppc_cli.checks.examine import Examination
 from ppc_cli.checks.statistics import Statistic
-from ppc_cli.expr import Array
-from ppc_cli.plan.suite import PlotRequest, Suite
+from ppc_cli.plan.suite import Outcome, PlotRequest, Suite
 from ppc_cli.result import Estimates, Pointwise
 from ppc_cli.workers import Workers
+
+_MOST_COLUMNS = 12
 
 
 def chart_model(suite: Suite, found: Examination, workers: Workers) -> tuple[Chart, ...]:
     pointwise = {each.outcome: each for each in found.result.pointwise}
     requests = [*_automatic_requests(suite, pointwise, bool(found.result.health.problems)), *suite.plots]
-    bounds = {name: (each.lower, each.upper) for name, each in suite.outcomes.items()}
+    outcomes = {
+        name: Outcome(each.label, "", None, lower=each.lower, upper=each.upper, column_names=each.column_names)
+        for name, each in suite.outcomes.items()
+    }
     task = partial(
         _chart,
         evidence=found.evidence,
         pointwise=pointwise,
-        bounds=bounds,
+        outcomes=outcomes,
         estimates=found.result.estimates,
         statistics=found.plotted,
     )
@@ -62,14 +66,21 @@ def _chart(
     *,
     evidence: Evidence,
     pointwise: Mapping[str, Pointwise],
-    bounds: Mapping[str, tuple[Array | None, Array | None]],
+    outcomes: Mapping[str, Outcome],
     estimates: Sequence[Estimates],
     statistics: Sequence[Statistic],
 ) -> Chart:
     if of_outcome := FIGURES[request.kind].of_outcome:
-        name = request.outcome
-        lower, upper = bounds[name]
-        subject = Subject(request, pointwise[name], replicates=evidence.replicates[name], lower=lower, upper=upper)
+        name, outcome = request.outcome, outcomes[request.outcome]
+        subject = Subject(
+            request=request,
+            name=outcome.name,
+            columns=outcome.column_names if len(outcome.column_names) <= _MOST_COLUMNS else (),
+            pointwise=pointwise[name],
+            replicates=evidence.replicates[name],
+            lower=outcome.lower,
+            upper=outcome.upper,
+        )
         chart = of_outcome(subject)
     elif request.statistics:
         by_text = {each.check.text: each for each in statistics}

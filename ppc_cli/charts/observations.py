@@ -4,8 +4,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from ppc_cli.chart import Band, Chart, Dots, Histogram, Lines, Mark, Panel, Ranges, Rule
-from ppc_cli.charts.axes import bulk, outside_note, padded
+from ppc_cli.charts.axes import bulk, padded
 from ppc_cli.charts.subject import Subject
+from ppc_cli.errors import counted
 from ppc_cli.expr import Array
 from ppc_cli.stats import curves
 from ppc_cli.stats.pit import ecdf_band, ecdf_grid
@@ -30,7 +31,7 @@ def pit_ecdf(subject: Subject) -> Chart:
         reach = 1.1 * max(np.abs(seen).max(), upper.max(), -lower.min())
         marks = (
             Band("replicated", x, lower, upper, "95% simultaneous band"),
-            Rule("reference", "horizontal"),
+            Rule("reference", "horizontal", label="Uniform"),
             Lines("observed", x, seen, "Observed"),
         )
         panels.append(Panel(marks, xlim=(0, 1), ylim=(-reach, reach)))
@@ -79,7 +80,7 @@ def residuals(subject: Subject) -> Chart:
         marks: tuple[Mark, ...] = (
             Dots("replicated", x[part][shown], scores[part][shown], "Observations"),
             Band("reference", at, -reach, reach, "95% range of a bin's mean"),
-            Rule("reference", "horizontal"),
+            Rule("reference", "horizontal", label="Zero"),
             Lines("observed", at, means, "Mean in each bin"),
         )
         panels.append(Panel(marks, xticks=ticks))
@@ -92,9 +93,11 @@ def residuals(subject: Subject) -> Chart:
 def intervals(subject: Subject) -> Chart:
     label, x, ticks = _horizontal(subject, "Row", subject.spread(subject.pointwise.rows).astype(float))
     columns = [subject.column(name) for name in ("rep_lower", "rep_median", "rep_upper", "observed")]
-    limits = padded(*bulk(np.concatenate(columns), fence=5))
-    panels = []
+    panels, hidden = [], 0
     for _, part in subject.parts():
+        # The columns of a matrix may be in different units.
+        alike = [column[slice(None) if subject.request.by else part] for column in columns]
+        limits = padded(*bulk(np.concatenate(alike), fence=5))
         shown = _thinned(x[part], _MOST_INTERVALS)
         lower, middle, upper, seen = (column[part][shown] for column in columns)
         at, outside = _dodged(x[part][shown]), (seen < lower) | (seen > upper)
@@ -102,11 +105,16 @@ def intervals(subject: Subject) -> Chart:
             Ranges("replicated", at, lower, middle, upper, "Replicates: median and 95%"),
             Dots("observed", at[~outside], seen[~outside], "Observed"),
         ]
-        marks += [Dots("flagged", at[outside], seen[outside], "Observed, outside")] * bool(outside.any())
+        if outside.any():
+            edge = 0.01 * (limits[1] - limits[0])
+            pinned = seen[outside].clip(limits[0] + edge, limits[1] - edge)
+            hidden += int((pinned != seen[outside]).sum())
+            marks.append(Dots("flagged", at[outside], pinned, "Observed, outside"))
         panels.append(Panel(tuple(marks), ylim=limits, xticks=ticks, whole_x=bool((x == np.floor(x)).all())))
-    hidden = int(((subject.observed < limits[0]) | (subject.observed > limits[1])).sum())
     covered = np.mean((subject.observed >= columns[0]) & (subject.observed <= columns[2]))
-    note = f"{_thinning_note(subject, _MOST_INTERVALS)} {outside_note(0, hidden)}".strip()
+    note = _thinning_note(subject, _MOST_INTERVALS)
+    if hidden:
+        note = f"{note} Drawn at the edge, but beyond it: {counted(hidden, 'observed value')}.".strip()
     subtitle = f"{covered:.0%} of the observations are inside their intervals"
     return subject.chart(f"Predictive intervals of {subject.name}", subtitle, label, subject.name, panels, note)
 
@@ -122,7 +130,7 @@ def miss_rate(subject: Subject) -> Chart:
     # Whole numbers under a continuous model are missed by every replicate.
     rates, edges = np.nan_to_num(subject.column("miss_rate"), nan=1), np.linspace(0, 1, 51)
     panels = [
-        Panel((Histogram("replicated", edges, np.histogram(rates[part], edges)[0]),), xlim=(0, 1))
+        Panel((Histogram("replicated", edges, np.histogram(rates[part], edges)[0], "Observations"),), xlim=(0, 1))
         for _, part in subject.parts()
     ]
     subtitle = f"On average, {rates.mean():.1%} of an observation's replicates differ from it"

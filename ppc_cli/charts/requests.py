@@ -46,7 +46,11 @@ def _requests(entry: Plot, place: str, names: FitNames) -> list[PlotRequest]:
         values = {option: _along_rows(option, text, entry, outcome, names) for option, text in texts.items()}
         usual = "-".join([entry.kind, outcome.name, *(["by", *entry.by] if entry.by else [])])
         name = f"{entry.name}-{outcome.name}" if entry.name and len(outcomes) > 1 else entry.name or usual
-        requests.append(PlotRequest(entry.kind, name, place, outcome.name, by, values, ordinal=bool(entry.ordinal)))
+        requests.append(
+            PlotRequest(
+                entry.kind, name, place, outcome.name, by, values, ordinal=bool(entry.ordinal), by_names=entry.by
+            )
+        )
     return requests
 
 

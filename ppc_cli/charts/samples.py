@@ -3,12 +3,13 @@
 import numpy as np
 
 from ppc_cli.chart import Chart, Dots, Histogram, Panel, Role
-from ppc_cli.charts.axes import bin_edges, bulk, outside_note, padded, share_outside
+from ppc_cli.charts.axes import at_the_edges, bin_edges, bulk, outside_note, padded, share_outside
 from ppc_cli.charts.subject import Subject
 from ppc_cli.expr import Array
 from ppc_cli.formatting import numbers
 
 _LARGEST_DOT = 170
+_LABELS: dict[Role, str] = {"observed": "Observed", "replicated": "Replicated"}
 
 
 def _data_sets(subject: Subject) -> list[tuple[str, Role, Array]]:
@@ -24,9 +25,10 @@ def histograms(subject: Subject) -> Chart:
     ends = [*bulk(subject.observed, fence=5), *bulk(replicated)]
     edges = bin_edges(np.append(subject.observed, replicated), min(ends), max(ends), most=30)
     counts = [np.histogram(values, edges)[0] for _, _, values in sets]
+    beyond = at_the_edges(subject.observed, edges[0], edges[-1], 0.1 * np.max(counts))
     panels = tuple(
         Panel(
-            (Histogram(role, edges, heights),),
+            (Histogram(role, edges, heights, _LABELS[role]), *(beyond if role == "observed" else ())),
             title,
             (edges[0], edges[-1]),
             (0, 1.05 * np.max(counts)),
@@ -55,7 +57,7 @@ def maps(subject: Subject) -> Chart:
     is_geographic = 0.2 < np.ptp(x.astype(float)) / (np.ptp(y.astype(float)) or 1) < 5
     panels = tuple(
         Panel(
-            (Dots(role, x, y, sizes=1.5 + largest * ((values - low) / (high - low or 1)).clip(0, 1)),),
+            (Dots(role, x, y, _LABELS[role], sizes=1.5 + largest * ((values - low) / (high - low or 1)).clip(0, 1)),),
             title,
             padded(x.min(), x.max(), margin=0.08),
             padded(y.min(), y.max(), margin=0.08),

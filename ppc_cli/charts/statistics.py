@@ -1,6 +1,7 @@
 """Figures of statistics and parameters: each discrepancy under all models, two at once, and traces."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +17,7 @@ _MOST_PANELS = 9
 _MOST_GROUPS = 40
 _MOST_DOTS = 2000
 _MOST_TRACES = 6
+_WIDEST = 50  # times the narrowest of the rivals in one figure
 Rivals = Mapping[str, tuple[Role, CheckResult]]
 
 
@@ -29,8 +31,26 @@ def discrepancy_charts(models: Sequence[ModelResult]) -> Iterator[Chart]:
             together.setdefault((check.name, check.rows, check.is_realized), {})[model.name] = (role, check)
     with np.errstate(all="ignore"):
         for rivals in together.values():
-            first = _first(rivals)
-            yield _intervals(rivals) if first.by or len(first.rows) > _MOST_PANELS else _distributions(rivals)
+            if _share_a_scale(rivals):
+                yield _chart(rivals)
+                continue
+            for name, (_, check) in rivals.items():
+                chart = _chart({name: ("replicated", check)})
+                yield replace(chart, name=f"{name}-{chart.name}", title=f"{chart.title} ({name})")
+
+
+def _chart(rivals: Rivals) -> Chart:
+    first = _first(rivals)
+    return _intervals(rivals) if first.by or len(first.rows) > _MOST_PANELS else _distributions(rivals)
+
+
+def _share_a_scale(rivals: Rivals) -> bool:
+    """Not if they model different data, such as y and log(y), or one's replicates would shrink to a line."""
+    columns = [check.columns for _, check in rivals.values()]
+    seen = [each["observed"] for each in columns]
+    is_same = _first(rivals).is_realized or all(np.allclose(each, seen[0], equal_nan=True) for each in seen)
+    widths = [np.nanmax([0, *(each["rep_upper"] - each["rep_lower"])]) for each in columns]
+    return is_same and max(widths) <= _WIDEST * (min(widths) or max(widths))
 
 
 def _is_flagged(check: CheckResult) -> bool:
@@ -47,7 +67,9 @@ def _finding(check: CheckResult, row: int) -> str:
         return "undefined"
     if check.against is not None:
         return f"{formatting.share(columns['p_le'])} at or below {check.against:g}"
-    calibrated = f", calibrated {formatting.probability(columns['p_calibrated'])}" * bool(columns["p_calibrated"] > 0)
+    calibrated = (
+        f", calibrated {formatting.probability(columns['p_calibrated'])}" if columns["p_calibrated"] > 0 else ""
+    )
     return f"p = {formatting.p_value(columns['p_value'], columns['draws'])}{calibrated}: {columns['verdict']}"
 
 
@@ -60,14 +82,16 @@ def _distributions(rivals: Rivals) -> Chart:
             model: "Replicates" if is_alone else model if len(first.rows) > 1 else f"{model} ({_finding(check, row)})"
             for model, (_, check) in rivals.items()
         }
-        title = f"{name.removeprefix(first.name).strip('[]')}{f': {_finding(first, row)}' * is_alone}" * (
-            len(first.rows) > 1
-        )
+        element = name.removeprefix(first.name).removeprefix("[").removesuffix("]")
+        # A panel has no room for both p-values.
+        brief = _finding(first, row).replace(": ", ", ").split(", calibrated ")
+        finding = brief[0] if len(brief) == 1 else f"calibrated p = {brief[1]}"
+        title = "" if len(first.rows) == 1 else f"{element}: {finding}" if is_alone else element
         panel, outside = (_scatter if first.is_realized else _histogram)(rivals, row, labels, title)
         panels.append(panel)
         hidden = max(hidden, outside)
     subtitle = _finding(first, 0) if is_alone and len(panels) == 1 else ""
-    infinite = "The observed value is infinite. " * bool(np.isinf(first.columns["observed"]).any())
+    infinite = "The observed value is infinite. " if np.isinf(first.columns["observed"]).any() else ""
     labels_of_axes = (
         ("T(observed data, parameters)", "T(replicate, parameters)")
         if first.is_realized
@@ -99,7 +123,7 @@ def _histogram(rivals: Rivals, row: int, labels: Mapping[str, str], title: str) 
     is_reference = _first(rivals).against is not None
     for value, role in seen.items():
         shown = formatting.numbers(value, edges[0], edges[-1])[0] if not is_reference else f"{value:g}"
-        label = ("Reference" if is_reference else "Observed") + f": {shown}" * (not title)
+        label = ("Reference" if is_reference else "Observed") + ("" if title else f": {shown}")
         marks.append(Rule("observed" if len(seen) == 1 else role, "vertical", value, label))
     limits = padded(edges[0], edges[-1], *seen)
     is_constant = len(edges) == 2 and len({*seen, ends[0]}) == 1
@@ -139,7 +163,8 @@ def _intervals(rivals: Rivals) -> Chart:
         dots.append(
             Dots("observed", seen[~flagged], offset[~flagged], "Observed" if first.against is None else "Reference")
         )
-        dots += [Dots("flagged", seen[flagged], offset[flagged], "Observed: misfit")] * bool(flagged.any())
+        if flagged.any():
+            dots.append(Dots("flagged", seen[flagged], offset[flagged], "Observed: misfit"))
         seen_all += list(seen)
         ends_all += [*lower, *upper]
     names = [", ".join(filter(None, [name.removeprefix(first.name), group])) for name, group in first.rows]
@@ -151,10 +176,11 @@ def _intervals(rivals: Rivals) -> Chart:
         yticks={float(y): names[row] for y, row in zip(at, shown)},
     )
     noun = "groups" if first.by else "elements"
-    subtitle = f"{first.count('misfit'):,} of {len(first.rows):,} {noun} misfit" * (
-        len(rivals) == 1 and first.against is None
+    is_judged = len(rivals) == 1 and first.against is None
+    subtitle = f"{first.count('misfit'):,} of {len(first.rows):,} {noun} misfit" if is_judged else ""
+    note = (
+        f"Showing the {len(shown)} most extreme of {len(first.rows):,} {noun}." if len(shown) < len(first.rows) else ""
     )
-    note = f"Showing the {len(shown)} most extreme of {len(first.rows):,} {noun}." * (len(shown) < len(first.rows))
     xlabel = f"{first.text}: replicated minus observed" if first.is_realized else first.text
     return Chart(first.name, first.name, subtitle, xlabel, first.by, (panel,), note)
 

@@ -19,14 +19,12 @@ class Subject:
     """Everything here is flat, a row at a time."""
 
     request: PlotRequest
+    name: str  # the user's own, for the outcome
+    columns: tuple[str, ...]  # of a matrix, if each has a panel
     pointwise: Pointwise
     replicates: Field
     lower: Array | None
     upper: Array | None
-
-    @property
-    def name(self) -> str:
-        return self.pointwise.outcome
 
     @property
     def observed(self) -> Array:
@@ -48,10 +46,13 @@ class Subject:
 
     def parts(self) -> list[tuple[str, Part]]:
         """Each panel's title, and its observations."""
-        if (by := self.request.by) is None:
+        if by := self.request.by:
+            titles, codes = [_panel_title(self.request.by_names, each) for each in by.labels], self.spread(by.codes)
+        elif self.columns:
+            titles, codes = list(self.columns), np.arange(self.replicates.size) % len(self.columns)
+        else:
             return [("", slice(None))]
-        codes = self.spread(by.codes)
-        return [(label, np.flatnonzero(codes == code)) for code, label in enumerate(by.labels)]
+        return [(title, np.flatnonzero(codes == code)) for code, title in enumerate(titles)]
 
     def summaries(self, most: int, summarise: Callable[[Array, Part], Array]) -> list[tuple[Array, Array]]:
         """For each panel: `summarise` of the data, and of some replicates, stacked."""
@@ -66,3 +67,11 @@ class Subject:
             note = f"{note} Censored values are drawn from the model, beyond their limits.".strip()
         titled = tuple(replace(panel, title=label) for (label, _), panel in zip(self.parts(), panels))
         return Chart("", title, subtitle, xlabel, ylabel, titled, note)
+
+
+def _panel_title(names: Sequence[str], label: str) -> str:
+    """`sex = 2`, or for a condition, `age > 60: true`."""
+    levels = label.split(", ") if len(names) > 1 else [label]
+    if len(levels) != len(names):
+        return f"{', '.join(names)}: {label}"
+    return ", ".join(f"{name}{': ' if {*name} & {*'<>='} else ' = '}{level}" for name, level in zip(names, levels))

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ppc_cli.checks.sentences import row_name, sentence, severity
@@ -77,6 +78,8 @@ def _flagged(checks: Sequence[CheckResult]) -> Iterator[tuple[CheckResult, Mappi
             is_high = record["p_calibrated" if not math.isnan(record["p_calibrated"]) else "p_value"] < 0.5
             cause = _BY_MEASURE.get(check.measure, ("other", "other"))[not is_high]
             text = sentence(check, record)
+            if given and given.topic.cause == "overdispersion" and not is_high:
+                given = Clue(replace(given.topic, cause="underdispersion"))
             if not check.clues and position == _MOST_OF_ONE_CHECK - 1 and len(rows) > _MOST_OF_ONE_CHECK:
                 text += f" {len(rows) - _MOST_OF_ONE_CHECK:,} more misfits are in pvalues.csv."
             yield check, record, Clue(given.topic if given else Topic(cause, "", check.columns_used), text)
@@ -90,8 +93,8 @@ def _is_same_fault(first: tuple[CheckResult, Any, Clue], other: tuple[CheckResul
     topic, other_topic = clue.topic, other_clue.topic
     is_kin = _KIN.get(topic.cause, topic.cause) == _KIN.get(other_topic.cause, other_topic.cause)
     is_shared = not (topic.columns and other_topic.columns) or bool({*topic.columns[:1]} & {*other_topic.columns})
-    # A spread that varies gives the residuals as a whole heavy tails.
-    is_consequence = (topic.cause, other_topic.cause) == ("unequal_variance", "tails")
+    # A spread that varies gives the residuals as a whole heavy tails, and those make their skewness erratic.
+    is_consequence = topic.cause == "unequal_variance" and other_topic.cause in ("tails", "skew")
     return topic.outcome == other_topic.outcome and ((is_kin and is_shared) or is_consequence)
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ppc_cli.cache import digest
 from ppc_cli.checks.evidence import Evidence
 from ppc_cli.checks.pointwise import flat, joined, tie_breakers
 from ppc_cli.checks.replicates import stored
 from ppc_cli.engine.store import Field
 from ppc_cli.expr import Array
 from ppc_cli.expr.functions.summaries import inner
+from ppc_cli.plan.scales import for_entries
 from ppc_cli.plan.suite import Suite
 from ppc_cli.result import Loo, Pointwise
 from ppc_cli.stats.loo import pareto_k_limit, psis_loo
@@ -51,7 +51,7 @@ def cross_validate(
         [
             f"Pareto k is above {limit:.2g} for {high:,} of {log_lik.size:,} observations (the largest is "
             f"{np.nanmax(found['pareto_k']):.2f}). They sway the fit too much for their LOO-PIT and elpd to be "
-            "trusted; see pointwise.csv."
+            "trusted; see pointwise.csv. `holdout: true` gives an elpd that has no such limit."
         ]
         if high
         else []
@@ -61,11 +61,8 @@ def cross_validate(
         for name, each in pointwise.items()
         if name in matched
     }
-    outcomes = [suite.outcomes[name] for name in pointwise]
-    # A density of log(y) cannot be compared with one of y.
-    scales = [each.law.scale for each in outcomes if each.law and each.law.scale and suite.is_log_lik_pointwise]
-    data_key = digest(log_lik.size, *scales, *(each.values.tobytes() for each in outcomes))
-    return (Loo(found["elpd"].ravel(), float(found["p_loo"].sum()), high, data_key), {**pointwise, **extended}, notes)
+    loo = Loo(found["elpd"].ravel(), float(found["p_loo"].sum()), high, for_entries(suite.scales, log_lik.size))
+    return loo, {**pointwise, **extended}, notes
 
 
 def pointwise_log_lik(suite: Suite, evidence: Evidence, workers: Workers, folder: Path) -> Field | None:

@@ -23,13 +23,17 @@ _SMALLEST_SENTINEL = -999
 _LARGEST_RATE = 2**30  # of Stan's generators of counts
 
 
-def open_evidence(suite: Suite, draws: Draws, workers: Workers, folder: Path) -> Evidence:
-    # A variable of size zero has no columns in Stan's output.
+def with_empty_fields(suite: Suite, draws: Draws) -> Draws:
+    """A variable of size zero has no columns in Stan's output."""
     empty = {
         name: Field((), 0, 0, tuple(size or 0 for size in each.shape) if 0 in each.shape else (0,))
         for name, each in suite.variables.items()
     }
-    draws = replace(draws, fields=empty | dict(draws.fields))
+    return replace(draws, fields=empty | dict(draws.fields))
+
+
+def open_evidence(suite: Suite, draws: Draws, workers: Workers, folder: Path) -> Evidence:
+    draws = with_empty_fields(suite, draws)
     observed = {name: each.observed or draws.fields[name] for name, each in suite.outcomes.items()}
     evidence = Evidence(draws, observed, seed=suite.seed)
     for name, outcome in suite.outcomes.items():

@@ -37,6 +37,11 @@ _MEANINGS = {
     "temporal_autocorr": _AUTOCORRELATION,
     "spatial_autocorr": _AUTOCORRELATION,
 }
+_OF_HELD_OUT = {
+    "mean(pearson(y))": ("the values lie above their predictions", "the values lie below their predictions"),
+    "mean(pearson(y) ^ 2)": ("the predictions are too sure", "the predictions are vaguer than they need be"),
+    "sd(y)": ("", "the predictions vary more than the data do, as those of an overfitted model do"),
+}
 
 
 def row_name(record: Record) -> str:
@@ -57,7 +62,9 @@ def sentence(check: CheckResult, record: Record) -> str:
     seen, lower, middle, upper = formatting.numbers(
         *(record[name] for name in ("observed", "rep_lower", "rep_median", "rep_upper"))
     )
-    if check.measure in _MEANINGS:
+    if check.origin == "default" and (own := _OF_HELD_OUT.get(check.text)):
+        claim = own[not _is_high(record)]
+    elif check.measure in _MEANINGS:
         claim = f"the data have {direction(check, record)} than the model predicts"
     else:
         claim = f"the observed value is {'higher' if _is_high(record) else 'lower'} than the model predicts"

@@ -44,7 +44,7 @@ def judge(
     for i, each in enumerate(comparisons):
         columns = dict(each.result.columns)
         blank = np.full(len(each.result.rows), np.nan)
-        columns["p_adjusted"] = adjusted.get(i, blank)
+        columns["p_adjusted"] = np.minimum(adjusted.get(i, blank) * (1 if i in leads else suite.families), 1)
         if i in refitted:
             columns |= {"p_calibrated": refitted[i].p_value, "mcse_calibrated": refitted[i].mcse}
         elif not suite.is_calibrated or "p_calibrated" not in columns:
@@ -100,5 +100,5 @@ def caveats(suite: Suite, comparisons: Sequence[Comparison], kinds: Sequence[Kin
     if slow:
         yield f"{listing(slow)}: under {LOW_ESS} effective draws, so the p-values are rough. Raise `sampler.draws`."
     gating = sum(result.gate for result in results)
-    if gating and max(gating, 2) / (draws + 1) > suite.alpha:
+    if gating and suite.families * max(gating, 2) / (draws + 1) > suite.alpha:
         yield f"{draws:,} draws are too few for {gating} checks to reach alpha. Raise `sampler.draws`."

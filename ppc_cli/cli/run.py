@@ -42,6 +42,13 @@ def _shard(_: Any, __: Any, text: str | None) -> tuple[int, int] | None:
 @config_options
 @jobs_option
 @click.option("--no-plots", is_flag=True, help="Draw no figures.")
+@click.option(
+    "--figure-format", type=click.Choice(["png", "svg", "pdf"]), default="png", help="Of the files in figures/."
+)
+@click.option(
+    "--dpi", type=click.IntRange(30, 1200), default=180, show_default=True, help="The resolution of PNG figures."
+)
+@click.option("--prior-only", is_flag=True, help="Run the `prior_checks`, and fit nothing.")
 @click.option("--no-cache", is_flag=True, help="Fit again. Builds stay cached.")
 @click.option("--exit-zero", is_flag=True, help="Exit with 0 on a misfit.")
 @click.option(
@@ -60,6 +67,9 @@ def command(
     settings: tuple[str, ...],
     jobs: int | None,
     no_plots: bool,
+    figure_format: str,
+    dpi: int,
+    prior_only: bool,
     no_cache: bool,
     exit_zero: bool,
     gate: str,
@@ -78,6 +88,7 @@ def command(
       3  a fit failed or cannot be trusted
     """
     from ppc_cli import progress
+    from ppc_cli.chart import FigureFormat
     from ppc_cli.report.folder import BATCH_FILES, PUBLISHING, OutputFolder
     from ppc_cli.report.render import batch_files, load_figures
     from ppc_cli.run.batch import Batch, Planner
@@ -97,13 +108,14 @@ def command(
         cluster = Cluster(scheduler) if scheduler else None
         width = _CONFIGS_ON_A_CLUSTER if cluster else pool.jobs + 1
         batch = Batch(
-            Planner(data, settings),
-            Options(not no_plots, no_cache),
-            output,
-            pool,
-            cluster,
-            width,
-            len(discover(configs)) if shard else len(entries),
+            planner=Planner(data, settings),
+            options=Options(plots=not no_plots, refit=no_cache, prior_only=prior_only),
+            output=output,
+            workers=pool,
+            cluster=cluster,
+            width=width,
+            size=len(discover(configs)) if shard else len(entries),
+            figures=FigureFormat(figure_format, dpi),
         )
         for ending in batch.run(entries):
             _announce(ending, form, is_alone=len(entries) == 1)

@@ -77,6 +77,11 @@ def _describe(job: "Job") -> Iterator[str]:
                     yield f"    {label}: {listing((each.label for each in columns), 30)}"
         if listed := [check.name for check in model.suite.checks if not check.default_for]:
             yield f"  Checks: {listing(listed, 30)}"
+        if model.studies and (holdout := model.studies.holdout):
+            yield f"  Held out: {holdout.words}"
+            yield from (f"    Without {name}, as {reason}" for name, reason in holdout.left_out.items())
+        if model.studies and model.studies.prior_checks:
+            yield f"  Prior checks: {listing((each.check.name for each in model.studies.prior_checks), 30)}"
         yield from (f"  Note: {note}" for note in model.notes)
     yield from (f"  Note: {note}" for note in job.notes)
     yield f"{job.name} is valid."

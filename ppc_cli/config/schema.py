@@ -50,7 +50,7 @@ def _switch(given: Any) -> Any:
         return given
     switches: dict[str, Any] = {"true": {}, "yes": {}, "on": {}, "false": None, "no": None, "off": None}
     if given.lower() not in switches:
-        raise ValueError(f"`{given}` is not true, false, or a mapping of `refits` and `draws`.")
+        raise ValueError(f"`{given}` is not true, false, or a mapping of settings.")
     return switches[given.lower()]
 
 
@@ -99,12 +99,48 @@ class Sampler(Section):
         "Initial values: a radius on the unconstrained scale, a Stan JSON file, or a mapping of numbers."
     )
     timeout: float | None = _key("The most seconds that one chain may take.", gt=0, le=10**6)
+    retries: Count = _key("How often an unsound or undecided fit may be run again with better settings.", 2, ge=0, le=5)
     optimize: bool = _key("Build with `stanc --O1`, which is often faster but has had bugs.", False)
 
 
 class Calibrate(Section):
     refits: Count = _key("The number of refits to replicated data.", 200, ge=20, le=10**5)
     draws: Count = _key("Draws in each refit.", 200, ge=100, le=10**5)
+
+
+class Holdout(Section):
+    folds: Count = _key("The number of refits, each of which leaves out its share of the rows.", 10, ge=2, le=10**5)
+    by: OneOrMore = _key("Grouping expressions, crossed: whole groups go out together.", ())
+    where: Expression | None = _key("In place of folds, a condition: the rows that meet it are the one test set.")
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.where and len(self.model_fields_set) > 1:
+            raise ValueError("`where` names one test set, so it goes with neither `folds` nor `by`.")
+        return self
+
+
+def _range(given: Any) -> Any:
+    if not (isinstance(given, list | tuple) and len(given) == 2):
+        raise ValueError("give the two ends of the range, as in [0, 100]. An open end is Inf or -Inf.")
+    return [each.lower().replace(".inf", "inf") if isinstance(each, str) else each for each in given]
+
+
+End = Annotated[float, Field(allow_inf_nan=True), WithJsonSchema({"type": ["number", "string"]})]
+
+
+class PriorCheck(Section):
+    name: Expression | None = _key("Its name in tables and files. By default, the text as written.")
+    stat: Expression = _key("An expression of the outcome or the parameters.", ...)
+    within: Annotated[tuple[End, End], BeforeValidator(_range)] = _key("The plausible range: [low, high].", ...)
+    share: float = _key("The share of the prior's replicates that must be within the range.", 0.9, gt=0, le=1)
+    gate: bool = _key("With `false`, the check is reported but never fails the run.", True)
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if not self.within[0] <= self.within[1]:
+            raise ValueError("`within` gives the low end first, as in [0, 100].")
+        return self
 
 
 class Discrepancy(Section):
@@ -194,6 +230,16 @@ class ConfigFile(_ModelKeys):
     calibrate: Annotated[Calibrate | None, BeforeValidator(_switch, bool | Calibrate)] = _key(
         "`true` or a mapping: calibrate by refits. `false`: judge by the plain p-values."
     )
+    holdout: Annotated[Holdout | None, BeforeValidator(_switch, bool | Holdout)] = _key(
+        "`true` or a mapping: check rows against replicates from fits that did not see them."
+    )
+    prior_checks: tuple[PriorCheck, ...] = _key("Ranges that the prior's replicates should keep to.", ())
+    sensitivity: bool = _key("Report how far each estimate rests on the prior.", False)
+
+    @property
+    def studies(self) -> list[str]:
+        """The keys in use that need the likelihood apart from the prior."""
+        return [key for key in ("prior_checks", "holdout", "sensitivity") if getattr(self, key)]
 
 
 def json_schema() -> dict[str, Any]:

@@ -36,7 +36,7 @@ class DataNames(Compiler):
         is_column = name in self.table.names
         # Within its own definition, a name can only be the column.
         is_definition = name in self.definitions and not (is_column and self._open[-1:] == [name])
-        return ["definition"] * is_definition + ["column"] * is_column
+        return [meaning for meaning, holds in (("definition", is_definition), ("column", is_column)) if holds]
 
     def known_names(self) -> Iterable[str]:
         return [*self.definitions, *self.table.names]

@@ -126,4 +126,5 @@ class Chains:
                     require_space(self.folder, (self.count if chain == 0 else 1) * self.kept * stream.width)
                     has_room = True
                 # Waking for each of CmdStan's small writes would cost more than parsing them.
-                time.sleep(is_roomy * (_PAUSE if stream.width > _WIDE else _PAUSE / 4))
+                if is_roomy:
+                    time.sleep(_PAUSE if stream.width > _WIDE else _PAUSE / 4)

@@ -26,6 +26,10 @@ _JOINTLY_CONSTRAINED = re.compile(
 )
 
 
+class NoStartError(FitError):
+    """Stan found no initial values at which the density is finite."""
+
+
 class RejectedDataError(FitError):
     """The program's own `reject` refused the data, before any sampling. The text is the program's."""
 
@@ -137,7 +141,7 @@ class Fit:
         message = with_statements(self.build.program.text, str(error))
         if isinstance(error, EarlyFailureError) and (found := re.search(r"(\S.*) \(at `reject\(", message)):
             return RejectedDataError(f"{self.build.program.name} refuses these data: {found[1]}")
-        return FitError(message)
+        return (NoStartError if "Initialization" in message else FitError)(message)
 
 
 def data_file(data: Mapping[str, str]) -> str:

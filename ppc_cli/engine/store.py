@@ -134,6 +134,14 @@ class Field:
             file.seek(first * self.width * _BYTES)
             file.write(np.ascontiguousarray(flatten(values), dtype=float).data)
 
+    def write_rows(self, chosen: Array, values: Array) -> None:
+        """`values` is all draws × the chosen entries of the first axis × any other axes."""
+        for draws in blocks(self.count, self.size):
+            has_block = self.files[0].stat().st_size >= draws.stop * self.width * _BYTES
+            whole = self.draws(draws) if has_block else np.zeros((len(draws), *self.shape))
+            whole[:, chosen] = values[draws.start : draws.stop]
+            self.write_draws(draws.start, whole)
+
     def write_columns(self, first: int, rows: Array) -> None:
         """`rows` is all draws × some elements."""
         with _opened(self.files[0], os.O_WRONLY) as file:

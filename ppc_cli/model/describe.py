@@ -19,16 +19,20 @@ from ppc_cli.model.reading.regions import Region
 from ppc_cli.model.reading.terms import Score
 from ppc_cli.model.stan.printer import show
 from ppc_cli.model.stan.syntax import name
-from ppc_cli.model.writing.quantities import Additions, add_quantities, without_additions
+from ppc_cli.model.writing.masking import MaskingWriter
+from ppc_cli.model.writing.quantities import Additions, Mode, Writer, without_additions
 
 # The same functions, undone, in ppc's own language.
 _UNDO = {"log": "exp(y)", "log2": "2 ^ y", "log10": "10 ^ y", "log1p": "exp(y) - 1", "logit": "inv_logit(y)"}
 
 
-def derive(program: Program, data: Mapping[str, Any], named: Collection[str], drawn: Collection[str]) -> Description:
-    """With replicates and `log_lik` added. `drawn` are the variables of an existing fit."""
+def derive(
+    program: Program, data: Mapping[str, Any], named: Collection[str], drawn: Collection[str], is_studied: bool = False
+) -> Description:
+    """With replicates and `log_lik` added, and for studies a mask. `drawn` are the variables of an existing fit."""
     likelihood, stores, observed = _read(program, data, named)
-    plain, added = (add_quantities(likelihood, stores, observed, mode) for mode in ("plain", "detailed"))
+    plain = Writer(likelihood, stores, observed, "plain").additions()
+    added, refusal = _added(likelihood, stores, observed, "detailed", is_studied)
     described = _describe(program, likelihood, observed, drawn)
     try:
         program = program.rewritten(added.source)
@@ -42,12 +46,24 @@ def derive(program: Program, data: Mapping[str, Any], named: Collection[str], dr
         program=program,
         source=plain.source,
         switch=added.switch,
+        masking=added.masking,
+        masking_refusal=refusal,
         roles={**described.roles, **roles, **({added.log_lik: "log_lik"} if added.log_lik else {})},
         laws={
             key: replace(_with_details(law, added), variables=added.replicates) for key, law in described.laws.items()
         },
         has_added_log_lik=added.log_lik is not None,
     )
+
+
+def _added(
+    likelihood: Likelihood, stores: Sequence[Store], observed: Observed, mode: Mode, is_studied: bool
+) -> tuple[Additions, str]:
+    """Also why there is no mask, if one was wanted."""
+    try:
+        return (MaskingWriter if is_studied else Writer)(likelihood, stores, observed, mode).additions(), ""
+    except Unreadable as error:
+        return Writer(likelihood, stores, observed, mode).additions(), str(error)
 
 
 def _with_details(law: Law, added: Additions) -> Law:
@@ -60,24 +76,24 @@ def _with_details(law: Law, added: Additions) -> Law:
 
 
 def as_printed(
-    program: Program, data: Mapping[str, Any], named: Collection[str], drawn: Collection[str]
+    program: Program, data: Mapping[str, Any], named: Collection[str], drawn: Collection[str], is_studied: bool
 ) -> Description | None:
     """The description of a program that `ppc stan` printed, unless its additions have been changed."""
     if (original := without_additions(program.tree.source)) == program.tree.source:
         return None
     try:
-        again = derive(program.rewritten(original), data, named, drawn)
+        again = derive(program.rewritten(original), data, named, drawn, is_studied)
     except InputError:
         return None
     return again if canonical(again.source or "", program.name) == program.text else None
 
 
 def describe_own(
-    program: Program, data: Mapping[str, Any], own: Mapping[str, str | None], drawn: Collection[str]
+    program: Program, data: Mapping[str, Any], own: Mapping[str, str | None], drawn: Collection[str], is_studied: bool
 ) -> Description:
     """For a program whose replicates are given: by a variable, or with None, by an expression of the config."""
     try:
-        return _describe_own(program, data, own, drawn)
+        return _describe_own(program, data, own, drawn, is_studied)
     except InputError as error:
         refusal = str(error)
     except Exception as error:  # such a program can be checked without being read, so nothing here may stop it
@@ -87,7 +103,7 @@ def describe_own(
 
 
 def _describe_own(
-    program: Program, data: Mapping[str, Any], own: Mapping[str, str | None], drawn: Collection[str]
+    program: Program, data: Mapping[str, Any], own: Mapping[str, str | None], drawn: Collection[str], is_studied: bool
 ) -> Description:
     likelihood, stores, observed = _read(program, data, ())
     described = _describe(program, likelihood, observed, drawn)
@@ -100,10 +116,17 @@ def _describe_own(
         if each.name in own and not each.is_censored and not _plainly_follows(likelihood, each, own[each.name])
         if all(stores[store].like for store in set(each.store.tolist()))
     ]
-    added = add_quantities(likelihood, stores, observed, "twins")
+    added, refusal = _added(likelihood, stores, observed, "twins", is_studied)
     laws = {key: _with_details(law, added) for key, law in laws.items()}
     laws |= {key: replace(laws[key], twins=added.replicates) for key in doubtful}
-    return replace(described, program=program.rewritten(added.source), laws=laws, switch=added.switch)
+    return replace(
+        described,
+        program=program.rewritten(added.source),
+        laws=laws,
+        switch=added.switch,
+        masking=added.masking,
+        masking_refusal=refusal,
+    )
 
 
 def _plainly_follows(likelihood: Likelihood, outcome: Observations, variable: str | None) -> bool:
@@ -156,21 +179,22 @@ def _law(likelihood: Likelihood, outcome: Observations) -> Law:
         scale=show(changed[0].variate.swap({changed[0].path: name("y")})) if changed else "",
         observations=outcome,
         made_from=tuple(made_from),
-        undo=_undo(facts, outcome.name),
+        undo=_UNDO.get(undone := _undoable(facts, outcome.name)),
+        undone_function=undone,
         is_row_by_row=all(facts.inputs[each].shape[:1] == facts.declared[outcome.name].shape[:1] for each in made_from)
         and not any(facts.inputs[each].shape for each in facts.flow.pickers(outcome.name) & facts.inputs.keys()),
     )
 
 
-def _undo(facts: Facts, variable: str) -> str | None:
-    """For `log_y = log(y)`, or the same entry by entry."""
+def _undoable(facts: Facts, variable: str) -> str:
+    """The function in `log_y = log(y)`, or in the same entry by entry."""
     values = facts.flow.values[variable]
     if len(values) != 1 or values[0].kind != "call" or values[0].text not in _UNDO:
-        return None
+        return ""
     (argument,) = values[0].args
     targets = facts.flow.targets[variable]
     is_aligned = argument.root in facts.inputs and all(each.args[1:] == argument.args[1:] for each in targets)
-    return _UNDO[values[0].text] if is_aligned else None
+    return values[0].text if is_aligned else ""
 
 
 def preview(program: Program) -> dict[str, str]:

@@ -1,17 +1,19 @@
 """What ppc knows of a model. With draws alone, or a likelihood that cannot be read, it is partly empty."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 from ppc_cli.data.declaration import Declaration
+from ppc_cli.expr import Array
 from ppc_cli.model.program import Program
 from ppc_cli.model.reading.observations import Observations
 from ppc_cli.model.reading.structure import Effect, Prior
 
 # "derived" follows from the parameters, and "generated" may be random. "unknown" has no program behind it.
 Role = Literal["parameter", "derived", "generated", "replicate", "log_lik", "unknown"]
-LOG_LIK, LOG_PRIOR, MASK = "log_lik", "lprior", "is_fitted"
+LOG_LIK, LOG_PRIOR, TOTAL_LOG_LIK, MASK = "log_lik", "lprior", "total_log_lik", "is_fitted"
 Axes = tuple[tuple[str, ...], ...]  # the labels along each axis of a variable
 _SUFFIX = "_rep"
 
@@ -38,11 +40,30 @@ class Law:
     )  # an input with no coefficient → whether it is a logarithm
     made_from: tuple[str, ...] = ()  # the inputs behind an outcome of `transformed data`
     undo: str | None = None  # that input, as an expression of `y`, the outcome
+    undone_function: str = ""  # that `undo` undoes
     is_row_by_row: bool = False  # whether row i comes from row i of those inputs
 
     @property
     def has_variables(self) -> bool:
         return self.observations is not None and all(self.variables[each] for each in set(self.observations.store))
+
+
+@dataclass(frozen=True)
+class Masking:
+    """The inputs that leave observations out of a fit, and the variables that part its prior from its likelihood."""
+
+    mask: str
+    size: int  # of the mask, which has an entry for each of `log_lik`
+    size_input: str | None
+    log_lik: str  # of each entry, in a fit that has a mask
+    log_prior: str  # of the top-level priors
+    total_log_lik: str
+    improper: tuple[str, ...] = ()  # parameters
+    leak: str = ""  # where the density summarises an outcome
+
+    def inputs(self, is_fitted: Array) -> dict[str, str]:
+        flags = {self.mask: json.dumps(is_fitted.astype(int).tolist())}
+        return flags | ({self.size_input: str(self.size)} if self.size_input else {})
 
 
 @dataclass(frozen=True)
@@ -59,8 +80,8 @@ class Description:
     refusal: str = ""  # why the likelihood was not read
     notes: tuple[str, ...] = ()
     library_name: str = ""
-    mask: str | None = None  # the input that is 0 for each term of the likelihood to leave out
-    log_prior: str | None = None  # the variable with the log density of the top-level priors
+    masking: Masking | None = None
+    masking_refusal: str = ""  # why there is none, although the likelihood was read
     stated_priors: tuple[str, ...] = ()
     # Without a program: the inputs, and the variables with their labels.
     data: Mapping[str, Declaration] = field(default_factory=dict)
@@ -70,7 +91,10 @@ class Description:
     @property
     def switches(self) -> dict[str, object]:
         """The inputs that ppc added, as a plain fit has them."""
-        return {self.switch: 0} if self.switch else {}
+        found: dict[str, object] = {self.switch: 0} if self.switch else {}
+        if self.masking and self.masking.size_input:
+            found |= {self.masking.size_input: 0, self.masking.mask: []}
+        return found
 
     @property
     def declarations(self) -> Mapping[str, Declaration]:

@@ -15,7 +15,7 @@ from ppc_cli.expr import Array, Node, Source, Term, describe_shape, parse
 from ppc_cli.model.description import Axes, Description
 from ppc_cli.model.program import OUTPUT_BLOCKS, Program
 from ppc_cli.plan.cut import Cut
-from ppc_cli.plan.defaults import RESIDUAL_CHECKS, default_checks
+from ppc_cli.plan.defaults import HELD_OUT_CHECKS, RESIDUAL_CHECKS, default_checks
 from ppc_cli.plan.derived import added_log_lik, derived_outcome, gathered, stated_censoring
 from ppc_cli.plan.discrepancies import compile_checks, refuse_too_many
 from ppc_cli.plan.inspection import inspect, lags_itself
@@ -25,6 +25,7 @@ from ppc_cli.plan.rehearsal import rehearse
 from ppc_cli.plan.replicates import Wish
 from ppc_cli.plan.residuals import residual_source, second_replicate
 from ppc_cli.plan.row_order import refuse_other_order
+from ppc_cli.plan.scales import scales_of_all
 from ppc_cli.plan.suite import Censoring, Check, Outcome, Suite, Variable
 
 
@@ -93,6 +94,8 @@ def plan_suite(
         accepted=config.file.accept,
         is_calibrated=bool(config.file.calibrate) or "calibrate" not in config.file.model_fields_set,
         has_refits=bool(config.file.calibrate),
+        families=2 if config.file.holdout else 1,
+        scales=scales_of_all(with_replicates.values(), inputs, is_added),
     )
     return suite, names
 
@@ -128,7 +131,15 @@ def _completed(outcome: Outcome, wish: Wish, plots: Sequence[Plot], names: FitNa
                 outcome = _censored(outcome, parse(f"({plot.event}) == 0"), names)
     outcome = _with_replicate(outcome, wish.replicate, names) if wish.replicate else outcome
     outcome = replace(outcome, is_lagged=lags_itself(outcome, names), residuals=residual_source(outcome, names))
-    return replace(outcome, second_replicate=second_replicate(outcome, names))
+    return replace(outcome, second_replicate=second_replicate(outcome, names), column_names=_columns_of(outcome, names))
+
+
+def _columns_of(outcome: Outcome, names: FitNames) -> tuple[str, ...]:
+    if outcome.observed is None or outcome.values.ndim != 2:
+        return ()
+    count, term = outcome.values.shape[1], names.inputs[outcome.input].term if outcome.input else None
+    own = column_names(term) if term else []
+    return tuple(own if len(own) == count else (f"{outcome.label}[, {j + 1}]" for j in range(count)))
 
 
 def _censored(outcome: Outcome, node: Node, names: FitNames) -> Outcome:
@@ -162,7 +173,7 @@ def _twins(outcomes: Mapping[str, Outcome]) -> Iterator[tuple[str, tuple[Term, A
 
 
 def _refuse_unknown(accepted: Sequence[str], names: Sequence[str]) -> None:
-    known = [*names, *RESIDUAL_CHECKS]
+    known = [*names, *RESIDUAL_CHECKS, *HELD_OUT_CHECKS]
     for each in accepted:
         if not any(each == name or each.startswith((f"{name}[", f"{name}(")) for name in known):
             raise InputError(f"there is no check `{each}`. {suggestion(each, known, 'checks')}")

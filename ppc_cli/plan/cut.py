@@ -10,6 +10,8 @@ from ppc_cli.expr import FUNCTIONS, Array, Term, Value
 from ppc_cli.model.program import OUTPUT_BLOCKS, Program
 from ppc_cli.plan.suite import Outcome
 
+Shape = tuple[int | None, ...]
+
 
 @dataclass(frozen=True)
 class Cut:
@@ -34,22 +36,34 @@ class Cut:
         of_table = None if rows is None or np.array_equal(rows, table.rows) else np.searchsorted(table.rows, rows)
         return cls(len(first.row), of_table, first.row, ranks)
 
+    @classmethod
+    def within(
+        cls, cut: "Cut | None", kept: Array, outcome: Outcome, shapes: Mapping[str, Shape], table: Table
+    ) -> "Cut":
+        """Some of the outcome's rows. Without an earlier cut, a variable that is as long has the same rows."""
+        assert outcome.observed
+        rows, count = outcome.observed.rows, len(outcome.values)
+        is_of_table = rows is not None or count == len(table)
+        of_table = (kept if rows is None else np.searchsorted(table.rows, rows[kept])) if is_of_table else None
+        ranks = {name: len(shape) for name, shape in shapes.items() if shape[:1] == (count,)}
+        return cls(len(kept), of_table, cut.of_variables[kept] if cut else kept, cut.ranks if cut else ranks)
+
     def apply(self, term: Term, table: Table, variable: str | None = None) -> Term:
         """`variable` names the Stan variable that the term is, or that has the same rows."""
         value = term.value
         if self.of_table is not None and value is not None and np.array_equal(value.rows, table.rows):  # type: ignore[arg-type]
-            return _taken(term, self.of_table, len(value.shape))
+            return taken(term, self.of_table, len(value.shape))
         if variable is None or variable not in self.ranks:
             return term
-        return _taken(term, self.of_variables, self.ranks[variable] if value is None else len(value.shape))
+        return taken(term, self.of_variables, self.ranks[variable] if value is None else len(value.shape))
 
 
-def _taken(term: Term, positions: Array, rank: int) -> Term:
+def taken(term: Term, positions: Array, rank: int) -> Term:
     subscript, everything = FUNCTIONS["["], FUNCTIONS["[:]"]
     args = (
         term,
         Term("rows", value=Value.of(positions + 1)),
         *[Term(":", everything, value=everything([]))] * (rank - 1),
     )
-    taken = Term(term.text, subscript, args)
-    return taken if term.value is None else replace(taken, value=subscript([arg.constant for arg in args]))
+    part = Term(term.text, subscript, args)
+    return part if term.value is None else replace(part, value=subscript([arg.constant for arg in args]))

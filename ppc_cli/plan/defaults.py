@@ -37,6 +37,12 @@ _BY_KIND: dict[Kind, dict[str, tuple[str, Tail, Cause]]] = {
     "binary": {"dispersion": _DISPERSION},
     "categorical": {"dispersion": _DISPERSION},
 }
+# A fit has not seen held-out rows, so their level and dispersion can miss in either direction.
+HELD_OUT_CHECKS: dict[str, tuple[str, Tail, Cause]] = {
+    "level": ("mean(pearson(y))", "both", "other"),
+    "dispersion": ("mean(pearson(y) ^ 2)", "both", "overdispersion"),
+    "overfitting": ("sd(y)", "lower", "other"),
+}
 _MOST_COLUMNS = 20
 _MOST_CATEGORIES = 50
 Statistics = dict[str, tuple[str, tuple[Column, ...]]]  # an element's name → its text, and the columns a, b, ... in it
@@ -56,6 +62,15 @@ def default_checks(outcome: Outcome, inspection: Inspection | None, names: FitNa
         for name, (cause, statistics) in _against_columns(inspection).items():
             if statistics:
                 yield _check(name, statistics, "upper", cause, outcome, kind, names)
+
+
+def held_out_checks(outcome: Outcome, inspection: Inspection, names: FitNames) -> Iterator[Check]:
+    for kind in outcome.possible_kinds():
+        for name, (text, tail, cause) in HELD_OUT_CHECKS.items():
+            if name != "overfitting" or kind in ("continuous", "count"):
+                yield _check(name, {"": (text, ())}, tail, cause, outcome, kind, names)
+    own = {check_name(name, outcome, names.outcomes) for name in HELD_OUT_CHECKS}
+    yield from (each for each in default_checks(outcome, inspection, names) if not (each.is_lead or each.name in own))
 
 
 def _against_columns(inspection: Inspection) -> dict[str, tuple[Cause, Statistics]]:

@@ -41,6 +41,10 @@ def inspect(outcome: Outcome, names: FitNames) -> Inspection:
     if outcome.is_lagged and not timelines and outcome.values.ndim == 1:
         timelines.append(Timeline(Column("row", np.arange(1.0, outcome.values.size + 1)), series))
     repeated = [each for each in unused if is_grouping(each)]
+    coordinates = tuple(_coordinates([*unused, *found.columns]))
+    serial = [each for column in unused if (each := _timeline(column, [series, *repeated]))]
+    untimed = [column for column in found.columns if not any(known.time is column for known in timelines)]
+    serial += [each for column in untimed if (each := _timeline(column, repeated))]
     return Inspection(
         predictors=found.columns,
         design=found.design,
@@ -49,15 +53,9 @@ def inspect(outcome: Outcome, names: FitNames) -> Inspection:
         effects=tuple(_effects(law, groups, outcome, names)),
         timelines=tuple(timelines),
         unused=unused,
-        unused_timelines=(
-            *(each for column in unused if (each := _timeline(column, [series, *repeated]))),
-            *(
-                each
-                for column in found.columns
-                if not any(known.time is column for known in timelines) and (each := _timeline(column, repeated))
-            ),
-        ),
-        coordinates=tuple(_coordinates([*unused, *found.columns])),
+        # On a grid, each coordinate looks like a time within the other.
+        unused_timelines=tuple(each for each in serial if {*each.columns} not in map(set, coordinates)),
+        coordinates=coordinates,
     )
 
 

@@ -12,7 +12,7 @@ from ppc_cli.data.gaps import find_gaps, refuse_gaps
 from ppc_cli.data.names import DataNames
 from ppc_cli.errors import InputError, suggestion
 from ppc_cli.expr import Call, Compiler, Name, Node, Source, Term, quote_name, syntax
-from ppc_cli.plan.cut import Cut
+from ppc_cli.plan.cut import Cut, Shape
 from ppc_cli.plan.outcomes import aliases_of
 from ppc_cli.plan.suite import Outcome, Variable
 
@@ -71,6 +71,12 @@ class FitNames(DataNames):
                 subscripts[axis] = syntax.Literal(labels.index(each.value) + 1.0, each.text)
         return replace(node, args=(base, *subscripts))
 
+    @property
+    def shapes(self) -> dict[str, Shape]:
+        """Of Stan's inputs and variables."""
+        given = {name: each.value.shape for name, each in self.inputs.items() if each.value is not None}
+        return {**given, **{name: each.shape for name, each in self.variables.items()}}
+
     def row_count(self) -> int:
         return self.cut.count if self.cut else super().row_count()
 
@@ -99,7 +105,7 @@ class FitNames(DataNames):
                 meanings.append("Stan input")
             elif name in self._by_input and len(meanings) == 1:
                 meanings = ["Stan input"]
-        return meanings + ["Stan variable"] * (name in self.variables)
+        return [*meanings, "Stan variable"] if name in self.variables else meanings
 
     def _is_bound_to_namesake(self, name: str) -> bool:
         given = self.inputs[name]

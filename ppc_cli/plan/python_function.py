@@ -105,8 +105,8 @@ class PythonFunction:
             raise InputError(f"{self.name}() must return the same number of values each time.")
         return np.array(results) if by else np.array(results)[:, 0]
 
-    def rehearse(self, observed: Mapping[str, Value], by: Grouping | None) -> None:
-        """Try the function on the data before the fit, as far as it gets without parameters."""
+    def rehearse(self, observed: Mapping[str, Value], by: Grouping | None) -> bool:
+        """Try the function on the data, as far as it gets without parameters. Returns whether it needs those."""
 
         def read(_: Block, source: Source) -> Value:
             if source.name not in observed or source.kind == "stan":
@@ -116,6 +116,8 @@ class PythonFunction:
         self._load()
         with suppress(_NeedsFit):
             self.evaluate(Block(1, read), by)
+            return False
+        return True
 
     def _load(self) -> Callable[..., Any]:
         module = self._guarded(_module, self.source, self.path)

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ppc_cli.errors import located
 from ppc_cli.expr import Array, Block, Grouping, Source, Term, Value, evaluate_draws
-from ppc_cli.plan.suite import Outcome, Variable
+from ppc_cli.plan.python_function import PythonFunction
+from ppc_cli.plan.suite import Check, Outcome, Suite, Variable
 
 _MOST_VALUES = 10_000_000
 
@@ -22,6 +24,14 @@ def rehearse(
         return None
     block = Block(1, lambda _, source: stand_ins[source], np.random.default_rng(0) if term.is_random else None)
     return evaluate_draws(term, block, by)[0]
+
+
+def needs_fit(suite: Suite, check: Check) -> bool:
+    """Of a check that is written in Python. It is run to find out."""
+    assert isinstance(check.statistic, PythonFunction)
+    with located(check.place):
+        observed = {name: each.observed for name, each in suite.outcomes.items() if each.observed}
+        return check.statistic.rehearse(observed, check.by)
 
 
 def _stand_in(source: Source, outcomes: Mapping[str, Outcome], variables: Mapping[str, Variable]) -> Value | None:

@@ -35,6 +35,7 @@ def choose_replicates(
     candidates: Iterable[str],
     *,
     is_library: bool,
+    is_studied: bool = False,
 ) -> tuple[Description, dict[str, Wish]]:
     """`drawn` are the variables of an existing fit, and `candidates` the names that a replicate may be named after."""
     plain = Description(program, find_roles(program, drawn))
@@ -49,18 +50,20 @@ def choose_replicates(
         return describe_bivariate(program, _values(inputs), drawn) if program else plain, wishes
 
     data, named = _values(inputs), [bound[key] for key, wish in listed.items() if wish.replicate is None]
-    if not any(wish.replicate for wish in listed.values()) and (printed := as_printed(program, data, named, drawn)):
+    if not any(wish.replicate for wish in listed.values()) and (
+        printed := as_printed(program, data, named, drawn, is_studied)
+    ):
         return printed, dict(listed) or dict.fromkeys(printed.laws, Wish())
     if is_given:
         variables = {bound.get(key, key): getattr(wish.replicate, "name", None) for key, wish in wishes.items()}
-        return describe_own(program, data, variables, drawn), wishes
+        return describe_own(program, data, variables, drawn, is_studied), wishes
     computed = {name: own for name in program.tree.declared("transformed data") if (own := plain.replicate_of(name))}
     if computed and not wishes:
-        described = describe_own(program, data, computed, drawn)
+        described = describe_own(program, data, computed, drawn, is_studied)
         if found := [name for name, law in described.laws.items() if name in computed and law.has_variables]:
             return described, dict.fromkeys(found, Wish())
     try:
-        described = derive(program, data, named, drawn)
+        described = derive(program, data, named, drawn, is_studied)
     except Unreadable as error:
         raise Unreadable(f"cannot read the likelihood of {program.name}. {error} {WAY_OUT}") from None
     return described, wishes or dict.fromkeys(described.laws, Wish())

@@ -149,6 +149,7 @@ class Outcome:
     residuals: ResidualSource | None = None
     second_replicate: Term | None = None  # where one can be drawn without Stan
     text: str = ""  # the expression that gives it
+    column_names: tuple[str, ...] = ()  # of a matrix
 
     @property
     def values(self) -> Array:
@@ -208,6 +209,7 @@ class PlotRequest:
     values: Mapping[str, tuple[str, Value]] = field(default_factory=dict)  # `x`, `y`, `event`: text and value
     statistics: tuple[Check, ...] = ()  # for stat2d
     ordinal: bool = False
+    by_names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -237,3 +239,5 @@ class Suite:
     is_calibrated: bool
     has_refits: bool
     remedies: Remedies | None = None
+    families: int = 1  # of checks, among which `alpha` is shared
+    scales: Mapping[str, Array] = field(default_factory=dict)  # see `plan.scales`

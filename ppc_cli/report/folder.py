@@ -17,7 +17,10 @@ STALE = "STALE.txt"
 _STAGING = ".ppc-staging"
 CONFIG_FILES = ("pvalues.csv", "parameters.csv", "pointwise.csv", "statistics.csv", "report.html", "result.json")
 BATCH_FILES = ("summary.csv", "summary.md", "junit.xml", "index.html")
-RESERVED = {name.casefold() for name in ("figures", MANIFEST, STALE, _STAGING, *CONFIG_FILES, *BATCH_FILES)}
+STUDY_FILES = ("holdout.csv", "prior.csv", "sensitivity.csv")
+RESERVED = {
+    name.casefold() for name in ("figures", MANIFEST, STALE, _STAGING, *CONFIG_FILES, *STUDY_FILES, *BATCH_FILES)
+}
 
 # Held while files move, so that an interrupted run can wait for that moment to pass.
 PUBLISHING = threading.RLock()

@@ -56,7 +56,9 @@ def report(result: Result, pictures: Sequence[Picture]) -> str:
         headline=wording.headline(result),
         result=result,
         has_rivals=has_rivals,
-        comparisons=[views.side_by_side(result, _MOST_ROWS), views.estimates_side_by_side(result, True)] * has_rivals,
+        comparisons=[views.side_by_side(result, _MOST_ROWS), views.estimates_side_by_side(result, True)]
+        if has_rivals
+        else [],
         pictures=pictures,
         models=[
             {
@@ -66,6 +68,7 @@ def report(result: Result, pictures: Sequence[Picture]) -> str:
                 "all_checks": views.checks(model, _MOST_ROWS, is_folded=False),
                 "checks": views.checks(model, _MOST_ROWS),
                 "priors": model.priors,
+                "studies": list(views.of_studies(model, _MOST_ROWS)),
                 "remarks": list(views.remarks(model, result.alpha)),
                 "estimates": views.estimates("", [*views.main_parameters(model), *views.quantities(model)], _MOST_ROWS),
             }

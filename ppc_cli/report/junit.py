@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from ppc_cli import formatting
 from ppc_cli.checks.sentences import row_name, sentence
 from ppc_cli.progress import printable
-from ppc_cli.report import wording
+from ppc_cli.report import studies, wording
 from ppc_cli.result import Ending, ModelResult
 
 
@@ -17,12 +17,12 @@ def _case(suite: Element, owner: str, name: str, outcome: str = "", message: str
         SubElement(case, outcome, attributes).text = printable(message)
 
 
-def _model_cases(suite: Element, owner: str, model: ModelResult) -> None:
+def _model_cases(suite: Element, owner: str, model: ModelResult, may_be_undefined: bool = False) -> None:
     # Only a failure is a case of its own, so that the count of tests is the count of checks.
     if model.health.problems:
         _case(suite, owner, "sampler", "error", " ".join(model.health.problems))
     for check in model.checks:
-        is_broken = any(check is each for each in model.undefined_gates)
+        is_broken = not may_be_undefined and any(check is each for each in model.undefined_gates)
         for record in check.records():
             name, verdict = row_name(record), record["verdict"]
             if verdict == "undefined":
@@ -46,6 +46,19 @@ def _model_cases(suite: Element, owner: str, model: ModelResult) -> None:
                 )
 
 
+def _study_cases(suite: Element, owner: str, model: ModelResult) -> None:
+    texts = {name: each.text for each in model.findings for name in each.checks}
+    for row in model.prior_rows:
+        text = texts.get(f"prior: {row.name}", f"ok: {formatting.share(row.share)} within {row.range}")
+        _case(
+            suite, f"{owner}.prior", row.name, "failure" if row.gate and row.verdict == "misfit" else "system-out", text
+        )
+    if model.held_out:
+        _model_cases(suite, f"{owner}.holdout", model.held_out.result, may_be_undefined=True)
+    if model.sensitivity is not None:
+        _case(suite, owner, "sensitivity", "system-out", " ".join(studies.sensitivity_sentences(model.sensitivity)))
+
+
 def junit(endings: Sequence[Ending]) -> bytes:
     root = Element("testsuites", name="ppc")
     for ending in endings:
@@ -54,6 +67,7 @@ def junit(endings: Sequence[Ending]) -> bytes:
             _case(suite, ending.config, "run", "error", ending.error)
         for model in ending.result.models if ending.result else ():
             _model_cases(suite, f"{ending.config}.{model.name}", model)
+            _study_cases(suite, f"{ending.config}.{model.name}", model)
     for element in (root, *root):
         for count, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(count, str(len(element.findall(f".//{tag}"))))

@@ -26,7 +26,8 @@ def _cell(cell: Cell) -> str:
 def _lines(blocks: Iterable[Block]) -> Iterator[str]:
     for block in blocks:
         if isinstance(block, Table):
-            yield from ["", f"**{_escaped(block.title)}**"] * bool(block.title)
+            if block.title:
+                yield from ["", f"**{_escaped(block.title)}**"]
             yield from ["", f"| {' | '.join(map(_escaped, block.header))} |"]
             yield f"|{'|'.join('---' if align == '<' else '--:' for align in block.align)}|"
             yield from (f"| {' | '.join(map(_cell, row))} |" for row in block.rows)
@@ -45,11 +46,12 @@ def summary(endings: Sequence[Ending]) -> str:
     ]
     if correction := wording.batch_correction(endings):
         lines += [_escaped(correction), ""]
-    lines += [f"{len(endings) - _MOST_ROWS:,} more configs are in summary.csv.", ""] * (len(endings) > _MOST_ROWS)
+    if len(endings) > _MOST_ROWS:
+        lines += [f"{len(endings) - _MOST_ROWS:,} more configs are in summary.csv.", ""]
     for ending in worst_first:
         if ending.result and (ending.status or len(endings) <= 5):
             section = [
-                f"<details{' open' * (len(endings) == 1)}><summary>Details ({ending.status_name})</summary>",
+                f"<details{' open' if len(endings) == 1 else ''}><summary>Details ({ending.status_name})</summary>",
                 *_lines(views.overview(ending.result)),
                 "",
                 "</details>",

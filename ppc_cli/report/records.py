@@ -2,14 +2,14 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from ppc_cli.report import tables, views, wording
-from ppc_cli.result import FORMAT_VERSION, STATUS_NAMES, CheckResult, Ending, Finding, ModelResult, Result
+from ppc_cli.report import studies, tables, wording
+from ppc_cli.result import FORMAT_VERSION, STATUS_NAMES, CheckResult, Ending, Finding, Loo, ModelResult, Result
 from ppc_cli.stats.loo import total_with_error
 
 _MOST_ELEMENTS = 200
@@ -44,12 +44,30 @@ def _finding(found: Finding) -> dict[str, Any]:
     return record | {"lead": found.is_lead} | {key: each for key, each in optional.items() if each}
 
 
-def _model(model: ModelResult, difference: tuple[float, float] | None) -> dict[str, Any]:
+def _elpd(score: Loo, difference: tuple[float, float] | None) -> dict[str, Any]:
+    total = dict(zip(("elpd", "elpd_se"), total_with_error(score.elpd)))
+    return total | dict(zip(("elpd_difference", "elpd_difference_se"), difference or ()))
+
+
+def _studies(model: ModelResult, difference: tuple[float, float] | None) -> Iterator[tuple[str, Any]]:
+    if held := model.held_out:
+        checks = [row for check in held.result.checks for row in _rows(check)]
+        facts = {"rows": held.words, "checks": checks, "left_out": held.result.left_out, "notes": held.result.notes}
+        yield "holdout", _elpd(held.score, difference) | facts
+    if model.prior_rows:
+        asked = (
+            {"stat": row.text, "within": row.within, "wanted": row.wanted, "gate": row.gate} for row in model.prior_rows
+        )
+        yield "prior_checks", [studies.prior_record(row) | each for row, each in zip(model.prior_rows, asked)]
+    if model.sensitivity is not None:
+        yield "sensitivity", [studies.sensitivity_record(row) for row in model.sensitivity]
+
+
+def _model(model: ModelResult, differences: Mapping[str, Mapping[str, tuple[float, float]]]) -> dict[str, Any]:
     loo = None
     if model.loo:
-        loo = dict(zip(("elpd", "elpd_se"), total_with_error(model.loo.elpd)))
+        loo = _elpd(model.loo, differences["LOO"].get(model.name))
         loo |= {"p_loo": model.loo.p_loo, "high_pareto_k": model.loo.high_k}
-        loo |= zip(("elpd_difference", "elpd_difference_se"), difference or ())
     return {
         "name": model.name,
         "status": STATUS_NAMES[model.status],
@@ -69,6 +87,7 @@ def _model(model: ModelResult, difference: tuple[float, float] | None) -> dict[s
         "priors": model.priors,
         "health": asdict(model.health),
         "loo": loo,
+        **dict(_studies(model, differences["held out"].get(model.name))),
         "worst_rows": [asdict(row) for row in model.worst_rows],
         "notes": model.notes,
         "reproduce": model.provenance,
@@ -76,14 +95,14 @@ def _model(model: ModelResult, difference: tuple[float, float] | None) -> dict[s
 
 
 def result_record(result: Result) -> dict[str, Any]:
-    differences = views.elpd_differences(result.models)
+    differences = {kind: studies.elpd_differences(each) for kind, each in result.scores.items()}
     return {
         "format_version": FORMAT_VERSION,
         "config": result.config,
         "status": STATUS_NAMES[result.status],
         "verdict": wording.headline(result),
         "alpha": result.alpha,
-        "models": [_model(model, differences.get(model.name)) for model in result.models],
+        "models": [_model(model, differences) for model in result.models],
         "notes": result.notes,
         "reproduce": result.provenance,
     }

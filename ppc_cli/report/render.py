@@ -8,11 +8,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ppc_cli.chart import Chart
+from ppc_cli.chart import Chart, FigureFormat
 from ppc_cli.charts.findings import finding_charts
 from ppc_cli.charts.statistics import discrepancy_charts
+from ppc_cli.charts.studies import prior_chart, sensitivity_chart
 from ppc_cli.report import html, junit, markdown, records, tables
-from ppc_cli.result import Ending, Result
+from ppc_cli.result import Ending, ModelResult, Result
 from ppc_cli.workers import Workers
 
 _LONGEST_STEM = 60
@@ -23,7 +24,7 @@ def _encoded(text: str) -> bytes:
     return text.encode(errors="replace")
 
 
-def file_names(names: Sequence[str]) -> Iterator[str]:
+def file_names(names: Sequence[str], suffix: str = "png") -> Iterator[str]:
     """Safe on any disk, and distinct even where case is ignored."""
     taken = set()
     for name in names:
@@ -35,13 +36,15 @@ def file_names(names: Sequence[str]) -> Iterator[str]:
             number += 1
             unique = f"{stem}-{number}"
         taken.add(unique.casefold())
-        yield f"figures/{unique}.png"
+        yield f"figures/{unique}.{suffix}"
 
 
 def _charts(result: Result) -> list[tuple[str | None, Chart]]:
     charts: list[tuple[str | None, Chart]] = [(None, chart) for chart in discrepancy_charts(result.models)]
+    held = [replace(each.held_out.result, name=each.name) for each in result.models if each.held_out]
+    charts += [(None, _held_out(chart)) for chart in discrepancy_charts(held)]
     for model in result.models:
-        for chart in (*finding_charts(model), *model.charts):
+        for chart in (*finding_charts(model), *model.charts, *_of_studies(model)):
             if len(result.models) > 1:
                 chart = replace(chart, name=f"{model.name}-{chart.name}", title=f"{chart.title} ({model.name})")
             charts.append((model.name, chart))
@@ -54,13 +57,25 @@ def _charts(result: Result) -> list[tuple[str | None, Chart]]:
     return charts
 
 
+def _held_out(chart: Chart) -> Chart:
+    return replace(chart, name=f"holdout-{chart.name}", title=f"Held out: {chart.title}")
+
+
+def _of_studies(model: ModelResult) -> Iterator[Chart]:
+    yield from map(prior_chart, model.prior_rows)
+    if model.held_out:
+        yield from map(_held_out, model.held_out.result.charts)
+    if model.sensitivity:
+        yield sensitivity_chart(model.sensitivity)
+
+
 def load_figures() -> Any:
     """Workers do this while the configs are being planned, since importing matplotlib is slow."""
     return importlib.import_module("ppc_cli.report.figures")
 
 
-def _png(chart: Chart) -> bytes:
-    return load_figures().png(chart)
+def _figure(chart: Chart, form: FigureFormat) -> bytes:
+    return load_figures().rendered(chart, form)
 
 
 def _text(write: Callable[[Result], str], result: Result) -> bytes:
@@ -71,9 +86,11 @@ def _perform(task: Callable[[], bytes]) -> bytes:
     return task()
 
 
-def config_files(result: Result, plots: bool, workers: Workers) -> dict[str, bytes]:
-    charts = _charts(result) if plots else []
-    names = list(file_names([chart.name for _, chart in charts]))
+def config_files(result: Result, form: FigureFormat | None, workers: Workers) -> dict[str, bytes]:
+    """Without a format, there are no figures."""
+    charts = _charts(result) if form else []
+    form = form or FigureFormat()
+    names = list(file_names([chart.name for _, chart in charts], form.kind))
     result = replace(result, models=tuple(replace(model, charts=()) for model in result.models))
     writers = {
         "pointwise.csv": tables.pointwise,
@@ -81,12 +98,18 @@ def config_files(result: Result, plots: bool, workers: Workers) -> dict[str, byt
         "parameters.csv": tables.parameters,
     }
     tasks = {name: partial(_text, write, result) for name, write in writers.items()}
-    tasks |= {name: partial(_png, chart) for name, (_, chart) in zip(names, charts)}
-    files = dict(zip(tasks, workers.map(_perform, list(tasks.values()), "Drawing" if plots else "")))
+    tasks |= {name: partial(_figure, chart, form) for name, (_, chart) in zip(names, charts)}
+    # The report shows PNG files of the usual size, whatever the files for print are.
+    is_usual = form == FigureFormat()
+    shown = names if is_usual else [f"shown {name}" for name in names]
+    tasks |= {name: partial(_figure, chart, FigureFormat()) for name, (_, chart) in zip(shown, charts)}
+    made = dict(zip(tasks, workers.map(_perform, list(tasks.values()), "Drawing" if charts else "")))
     pictures = [
-        html.Picture(name, model, f"{chart.title}. {chart.subtitle}", files[name], chart.is_finding)
-        for name, (model, chart) in zip(names, charts)
+        html.Picture(name, model, f"{chart.title}. {chart.subtitle}", made[own], chart.is_finding)
+        for name, own, (model, chart) in zip(names, shown, charts)
     ]
+    files = {name: made[name] for name in (*writers, *names)}
+    files |= {name: _encoded(text) for name, text in tables.of_studies(result)}
     return files | {
         "pvalues.csv": _encoded(tables.p_values([result])),
         "report.html": _encoded(html.report(result, pictures)),

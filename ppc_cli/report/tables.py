@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ppc_cli.report import wording
-from ppc_cli.result import Ending, Result
+from ppc_cli.report import studies, wording
+from ppc_cli.result import CheckResult, Ending, Result
 
 P_VALUES = [
     "discrepancy",
@@ -72,7 +72,11 @@ def p_values(results: Sequence[Result]) -> str:
     checks = [
         (result.config, model.name, check) for result in results for model in result.models for check in model.checks
     ]
-    extra = ["mcse_calibrated"] * any("mcse_calibrated" in check.columns for _, _, check in checks)
+    return _p_values(checks, checks)
+
+
+def _p_values(checks: Sequence[tuple[str, str, CheckResult]], like: Sequence[tuple[str, str, CheckResult]]) -> str:
+    extra = ["mcse_calibrated"] if any("mcse_calibrated" in check.columns for _, _, check in like) else []
     return _csv(
         ["config", "model", *P_VALUES, *extra],
         (
@@ -80,6 +84,26 @@ def p_values(results: Sequence[Result]) -> str:
             for config, model, check in checks
         ),
     )
+
+
+def of_studies(result: Result) -> Iterator[tuple[str, str]]:
+    """Each file that the config asked for, and its text."""
+    config, models = result.config, result.models
+    if held := [(model.name, model.held_out.result) for model in models if model.held_out]:
+        plain = [(config, model.name, check) for model in models for check in model.checks]
+        yield "holdout.csv", _p_values([(config, name, check) for name, each in held for check in each.checks], plain)
+    if any(model.prior_rows for model in models):
+        rows = (
+            [[config], model.name, *studies.prior_record(row).values()] for model in models for row in model.prior_rows
+        )
+        yield "prior.csv", _csv(["config", "model", *studies.PRIOR_COLUMNS], rows)
+    if any(model.sensitivity is not None for model in models):
+        rows = (
+            [[model.name], *studies.sensitivity_record(row).values()]
+            for model in models
+            for row in model.sensitivity or ()
+        )
+        yield "sensitivity.csv", _csv(["model", *studies.SENSITIVITY_COLUMNS], rows)
 
 
 def parameters(result: Result) -> str:
@@ -93,7 +117,8 @@ def parameters(result: Result) -> str:
 
 def pointwise(result: Result) -> str:
     outcomes = [(model.name, each) for model in result.models for each in model.pointwise]
-    names = POINTWISE + ["loo_pit", "pareto_k"] * any("loo_pit" in each.columns for _, each in outcomes)
+    has_loo = any("loo_pit" in each.columns for _, each in outcomes)
+    names = [*POINTWISE, "loo_pit", "pareto_k"] if has_loo else POINTWISE
 
     def parts() -> Iterator[Columns]:
         for model, each in outcomes:

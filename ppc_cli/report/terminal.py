@@ -62,17 +62,20 @@ def _lines(blocks: Iterable[Block]) -> Iterator[str]:
     was_table, is_after_heading = True, False
     for block in blocks:
         if isinstance(block, Table):
-            yield from [""] * (not was_table and not is_after_heading)
+            if not (was_table or is_after_heading):
+                yield ""
             yield from table_lines(block)
             yield ""
         elif isinstance(block, Heading):
-            yield from [""] * (not was_table)
+            if not was_table:
+                yield ""
             yield _styled(_one_line(block.text), bold=True)
         else:
             wrapped = textwrap.fill(_one_line(block.text), width, initial_indent="  ", subsequent_indent="    ")
             yield _styled(wrapped, block.tone)
         was_table, is_after_heading = isinstance(block, Table), isinstance(block, Heading)
-    yield from [""] * (not was_table)
+    if not was_table:
+        yield ""
 
 
 def result_text(result: Result) -> str:

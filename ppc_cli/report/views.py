@@ -7,7 +7,7 @@ from itertools import groupby
 
 from ppc_cli import formatting
 from ppc_cli.checks.sentences import Record, row_name, severity
-from ppc_cli.report import wording
+from ppc_cli.report import studies, wording
 from ppc_cli.result import CheckResult, Ending, Estimates, ModelResult, Result
 from ppc_cli.stats.loo import total_with_error
 
@@ -77,7 +77,7 @@ def checks(model: ModelResult, most_each: int, title: str = "", *, is_folded: bo
         "replicated",
         "95% interval",
         "p",
-        *["calibrated"] * is_calibrated,
+        *(["calibrated"] if is_calibrated else []),
         "adjusted",
         "verdict",
     ]
@@ -107,7 +107,7 @@ def side_by_side(result: Result, most_each: int) -> Table:
             seen = {formatting.numbers(record["observed"])[0] for record in line.values()}
             cells = _cells(row_name(next(iter(line.values()))), seen.pop() if len(seen) == 1 else "varies")
             rows.append([*cells, *(_verdict_cell(line.get(model.name)) for model in result.models)])
-    rows += _elpd_rows(result.models, footer)
+    rows += _elpd_rows(result, footer)
     names = [model.name for model in result.models]
     return Table("p-values side by side", ["check", "observed", *names], "<>" + ">" * len(names), rows, footer)
 
@@ -121,26 +121,52 @@ def _verdict_cell(record: Record | None) -> Cell:
     return Cell(f"{p} {record['verdict']}", record["verdict"])
 
 
-def elpd_differences(models: Sequence[ModelResult]) -> dict[str, tuple[float, float]]:
-    """Each model's elpd less the best one's, with its standard error; empty unless all predict the same data."""
-    scored = {model.name: model.loo for model in models if model.loo}
-    if len(scored) < 2 or len({loo.data_key for loo in scored.values()}) > 1:
-        return {}
-    best = max((loo.elpd for loo in scored.values()), key=lambda elpd: elpd.sum())
-    return {name: total_with_error(loo.elpd - best) for name, loo in scored.items()}
+def _elpd_rows(result: Result, footer: list[str]) -> Iterator[list[Cell]]:
+    for kind, scores in result.scores.items():
+        totals = {name: total_with_error(each.elpd) for name, each in scores.items()}
+        differences = studies.elpd_differences(scores)
+        if len(totals) > 1 and not differences:
+            footer.append("The models predict different data, so their elpd cannot be compared.")
+        elif differences and not studies.are_on_one_scale(scores):
+            footer.append("Each elpd is on its own model's scale. The differences allow for that, by the Jacobian.")
+        for label, values in ((f"elpd ({kind})", totals), ("elpd difference", differences)):
+            names = (model.name for model in result.models)
+            if values:
+                yield _cells(label, "", *(_with_error(*values[name]) if name in values else "–" for name in names))
+    footer[:] = dict.fromkeys(footer)
 
 
-def _elpd_rows(models: Sequence[ModelResult], footer: list[str]) -> Iterator[list[Cell]]:
-    totals = {model.name: total_with_error(model.loo.elpd) for model in models if model.loo}
-    differences = elpd_differences(models)
-    if len(totals) > 1 and not differences:
-        footer.append("The models predict different data, so their elpd cannot be compared.")
-    for label, values in (("elpd (LOO)", totals), ("elpd difference", differences)):
-        if values:
-            texts = (
-                "{:,.1f} ± {:,.1f}".format(*values[model.name]) if model.name in values else "–" for model in models
-            )
-            yield _cells(label, "", *texts)
+def _with_error(total: float, error: float) -> str:
+    return f"{total:,.1f} ± {error:,.1f}"
+
+
+def prior_checks(model: ModelResult) -> Table:
+    rows = []
+    for row in model.prior_rows:
+        lower, middle, upper = formatting.numbers(*row.quantiles)
+        verdict = row.verdict if row.gate or row.verdict == "ok" else f"{row.verdict} (no gate)"
+        shares = (formatting.share(row.share), formatting.share(row.wanted))
+        rows.append([*_cells(row.name, middle, f"{lower} to {upper}", row.range, *shares), Cell(verdict, row.verdict)])
+    return Table(
+        "Prior checks", ["check", "replicated", "95% interval", "range", "within", "wanted", "verdict"], "<>>>>><", rows
+    )
+
+
+def of_studies(model: ModelResult, most_each: int) -> Iterator["Block"]:
+    if model.prior_rows:
+        yield prior_checks(model)
+    if held := model.held_out:
+        yield Heading(f"Held out: {held.words}")
+        if (table := checks(held.result, most_each)).rows:
+            yield table
+        yield from (
+            Cell(line) for line in (wording.examined(held.result, "default"), wording.left_out(held.result)) if line
+        )
+        yield from (Cell(f"Note: {note}", "note") for note in held.result.notes)
+        yield Cell(f"elpd {_with_error(*total_with_error(held.score.elpd))}")
+    if model.sensitivity is not None:
+        yield Heading("Sensitivity")
+        yield from map(Cell, studies.sensitivity_sentences(model.sensitivity))
 
 
 def estimates(title: str, chosen: Sequence[Estimates], most_each: int) -> Table:
@@ -176,7 +202,7 @@ def main_parameters(model: ModelResult) -> list[Estimates]:
 def estimates_side_by_side(result: Result, with_parameters: bool) -> Table:
     found: dict[tuple[bool, str], dict[str, dict[str, Cell]]] = {}
     for model in result.models:
-        for each in [*main_parameters(model) * with_parameters, *quantities(model)]:
+        for each in [*(main_parameters(model) if with_parameters else []), *quantities(model)]:
             for name, mean, spread in zip(each.titles[:30], each.columns["mean"], each.columns["sd"]):
                 text = f"{formatting.numbers(mean, mean + spread)[0]} ({spread:.2g})"
                 found.setdefault((each.role == "quantity", each.variable), {}).setdefault(name, {})[model.name] = Cell(
@@ -203,9 +229,7 @@ def remarks(model: ModelResult, alpha: float) -> Iterator[Cell]:
     for outcome, rows in groupby(model.worst_rows, key=lambda row: row.outcome):
         yield Cell(f"Worst-fitted in {outcome}: {', '.join(map(wording.worst_row, rows))}")
     if model.loo:
-        yield Cell(
-            "LOO: elpd {:,.1f} ± {:,.1f}, p_loo {:,.1f}".format(*total_with_error(model.loo.elpd), model.loo.p_loo)
-        )
+        yield Cell(f"LOO: elpd {_with_error(*total_with_error(model.loo.elpd))}, p_loo {model.loo.p_loo:,.1f}")
     yield Cell(f"Sampler: {wording.health(model.health)}")
 
 
@@ -214,12 +238,13 @@ def summary(endings: Sequence[Ending], with_messages: bool) -> Table:
         [
             *_cells(row.config, row.model),
             Cell(row.status, row.status),
-            *_cells(f"{row.misfits:,}", f"{row.checks:,}", f"{row.seconds:.1f}", *[row.message[:400]] * with_messages),
+            *_cells(f"{row.misfits:,}", f"{row.checks:,}", f"{row.seconds:.1f}", row.message[:400]),
         ]
         for row in wording.summary_rows(endings)
     ]
-    header = ["config", "model", "status", "misfits", "checks", "seconds", *["message"] * with_messages]
-    return Table("", header, "<<<>>><"[: len(header)], rows)
+    header = ["config", "model", "status", "misfits", "checks", "seconds", "message"]
+    shown = slice(None if with_messages else -1)
+    return Table("", header[shown], "<<<>>><"[shown], [row[shown] for row in rows])
 
 
 @dataclass(frozen=True)
@@ -243,18 +268,21 @@ def overview(result: Result, most_each: int = 12) -> Iterator[Block]:
     if quantities(model):
         yield estimates("Quantities", quantities(model), most_each)
     yield from remarks(model, result.alpha)
+    yield from of_studies(model, most_each)
 
 
 def _overview_of_rivals(result: Result, most_each: int) -> Iterator[Block]:
     for model in (each for each in result.models if each.findings):
         yield Heading(f"Findings in {model.name}")
         yield from findings(model)
-    yield replace(side_by_side(result, most_each), title=f"{result.config}: p-values side by side")
+    if (table := side_by_side(result, most_each)).rows:
+        yield replace(table, title=f"{result.config}: p-values side by side")
     if any(map(quantities, result.models)):
         yield estimates_side_by_side(result, with_parameters=False)
     for model in result.models:
         yield Heading(model.name)
         yield from remarks(model, result.alpha)
+        yield from of_studies(model, most_each)
 
 
 def findings(model: ModelResult, most: int = 8) -> Iterator[Cell]:

@@ -79,11 +79,11 @@ def reasons(model: ModelResult) -> list[str]:
 
 
 def headline(result: Result) -> str:
-    checks = [
-        check for model in result.models for check in model.checks if check.against is None and check.origin != "lead"
-    ]
-    total = counted(sum(len(check.rows) for check in checks), "check")
-    gating, other = (sum(check.count("misfit") for check in checks if check.gate == gate) for gate in (True, False))
+    checks = [check for model in result.models for check in model.all_checks if check.origin != "lead"]
+    unjudged = sum(len(check.rows) for check in checks if check.against is not None)
+    noun = "prior check" if result.models[0].is_prior_only else "check"
+    total = counted(sum(model.check_count for model in result.models) - unjudged, noun)
+    gating, other = (sum(model.count_misfits(gate=gate) for model in result.models) for gate in (True, False))
     aside = f" {counted(other, 'misfit')} marked `gate: false`." if other else ""
     if leads := sum(each.is_lead for model in result.models for each in model.findings):
         aside += f" {counted(leads, 'lead')}."
@@ -94,8 +94,9 @@ def headline(result: Result) -> str:
         return "ERROR: a gating check is undefined."
     if gating:
         return f"MISFIT: {gating:,} of {total} failed.{aside}"
-    undefined = sum(check.count("undefined") for check in checks)
-    return f"PASS: {total}, no {'gating ' * bool(other)}misfit.{aside}" + f" {undefined:,} undefined." * bool(undefined)
+    if undefined := sum(check.count("undefined") for check in checks if check.against is None):
+        aside += f" {undefined:,} undefined."
+    return f"PASS: {total}, no {'gating misfit' if other else 'misfit'}.{aside}"
 
 
 def suspects(model: ModelResult, alpha: float) -> str | None:
@@ -140,14 +141,10 @@ def summary_rows(endings: Sequence[Ending]) -> Iterator[SummaryRow]:
         if ending.result is None:
             yield SummaryRow(ending.config, "", "error", 0, 0, ending.seconds, " ".join(ending.error.split()))
         for model in ending.result.models if ending.result else ():
-            rows = sum(len(check.rows) for check in model.checks if check.origin != "lead")
-            ungated = sum(check.count("misfit") for check in model.checks) - model.misfits
+            rows, ungated = model.check_count, model.count_misfits(gate=False)
             leads = " ".join(finding(each) for each in model.findings[:1] if each.is_lead)
-            message = (
-                " ".join(reasons(model)[:3])
-                or leads
-                or f"{counted(ungated, 'misfit')} marked `gate: false`." * bool(ungated)
-            )
+            aside = f"{counted(ungated, 'misfit')} marked `gate: false`." if ungated else ""
+            message = " ".join(reasons(model)[:3]) or leads or aside
             yield SummaryRow(
                 ending.config, model.name, STATUS_NAMES[model.status], model.misfits, rows, ending.seconds, message
             )

@@ -10,12 +10,13 @@ from pathlib import Path
 from threading import Lock
 
 from ppc_cli import cache, progress
+from ppc_cli.chart import FigureFormat
 from ppc_cli.config import load_config
 from ppc_cli.errors import PpcError, explain
 from ppc_cli.files import read_bytes
 from ppc_cli.report.folder import OutputFolder
 from ppc_cli.report.render import config_files
-from ppc_cli.result import Ending, Result
+from ppc_cli.result import Ending, ModelResult, Result
 from ppc_cli.run.discovery import Entry
 from ppc_cli.run.execute import Options, execute
 from ppc_cli.run.job import Job
@@ -54,6 +55,7 @@ class Batch:
     cluster: Workers | None
     width: int  # configs under way at once
     size: int  # configs in all shards together
+    figures: FigureFormat = field(default_factory=FigureFormat)
 
     def run(self, entries: Sequence[Entry]) -> Iterator[Ending]:
         """In the order of the entries."""
@@ -72,7 +74,7 @@ class Batch:
             job = self.planner.job(entry)
             folder.refuse_foreign()
             result = execute(job, self.options, self.workers, self.cluster)
-            folder.publish(config_files(result, self.options.plots, self.workers))
+            folder.publish(config_files(result, self.figures if self.options.plots else None, self.workers))
         except Exception as error:
             failure = explain(error)
             if not isinstance(error, PpcError):
@@ -88,14 +90,15 @@ class Batch:
 
 def _without_bulk(result: Result) -> Result:
     """A batch keeps every result until its summary, so drop what only the files needed."""
-    models = (
-        replace(
-            model,
-            checks=tuple(replace(check, observed=None, replicated=None, clues=()) for check in model.checks),
-            findings=tuple(replace(each, pattern=None) for each in model.findings),
-            pointwise=(),
-            charts=(),
-        )
-        for model in result.models
+    return replace(result, models=tuple(map(_light, result.models)))
+
+
+def _light(model: ModelResult) -> ModelResult:
+    return replace(
+        model,
+        checks=tuple(replace(check, observed=None, replicated=None, clues=()) for check in model.checks),
+        findings=tuple(replace(each, pattern=None) for each in model.findings),
+        pointwise=(),
+        charts=(),
+        held_out=model.held_out and replace(model.held_out, result=_light(model.held_out.result)),
     )
-    return replace(result, models=tuple(models))

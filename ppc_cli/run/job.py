@@ -11,6 +11,8 @@ from ppc_cli.engine.generate import CompletedFit
 from ppc_cli.engine.sample import Fit
 from ppc_cli.errors import InputError, listing
 from ppc_cli.plan.suite import Suite
+from ppc_cli.studies.mending import Mender
+from ppc_cli.studies.plans import Studies
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class ModelJob:
     inputs: Mapping[str, tuple[str, str]]  # each input's size, and where it came from
     notes: tuple[str, ...]
     provenance: Mapping[str, Any]
+    mender: Mender  # as yet unused; each fit takes a copy
+    studies: Studies | None
 
 
 @dataclass(frozen=True)

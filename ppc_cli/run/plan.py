@@ -30,6 +30,7 @@ from ppc_cli.run.draft import Draft
 from ppc_cli.run.job import Job, ModelJob
 from ppc_cli.run.sources import LibrarySource, ProgramSource
 from ppc_cli.studies.calibration import admit
+from ppc_cli.studies.plans import mender_of, plan_studies, refuse_without_likelihood
 
 
 def plan(name: str, config: Config, standard_input: bytes | None = None) -> Job:
@@ -117,7 +118,7 @@ def _gaps(table: Table, draft: Draft, choices: Mapping[str, Choice]) -> list[Gap
 
 def _plan_model(config: Config, draft: Draft, choices: Mapping[str, Choice], names: DataNames) -> ModelJob:
     model = draft.model
-    source = LibrarySource(draft, choices, names) if draft.request else ProgramSource(draft, choices, names)
+    source = (LibrarySource if draft.request else ProgramSource)(draft, choices, names, config.file.studies)
     description, inputs = source.description, source.inputs
     suite, fit_names = plan_suite(config, model, description, names, inputs, source.variables, source.wishes)
     suite = replace(suite, plots=tuple(compile_plots(config.file.plots, fit_names)), remedies=source.remedies)
@@ -149,6 +150,14 @@ def _plan_model(config: Config, draft: Draft, choices: Mapping[str, Choice], nam
     if config.file.calibrate:
         with config.places.at("calibrate"):
             notes += admit(suite, inputs, isinstance(fit, Fit))
+    studies = None
+    if config.file.studies:
+        masking = refuse_without_likelihood(config, model, description)
+        if draft.existing and config.file.sensitivity:
+            with config.places.at("sensitivity"):
+                source.refuse_without_log_prior(draft.existing)
+        fresh = fit if isinstance(fit, Fit) else source.new_fit(config.folder, False)
+        studies = plan_studies(config, suite, fit_names, fresh, masking, source.previous_rows)
     return ModelJob(
         name=model.name,
         suite=suite,
@@ -161,6 +170,8 @@ def _plan_model(config: Config, draft: Draft, choices: Mapping[str, Choice], nam
         inputs={name: (_describe(each), each.origin) for name, each in inputs.items()},
         notes=tuple(notes),
         provenance=provenance,
+        mender=mender_of(model, description),
+        studies=studies,
     )
 
 

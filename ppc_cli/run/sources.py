@@ -1,7 +1,7 @@
 """Where a model's inputs, description and draws come from: a Stan program, draws alone, or the library."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from ppc_cli.engine.existing import ExistingFit
 from ppc_cli.engine.generate import Generates, Generator, Parameter
 from ppc_cli.engine.sample import Fit, Settings, digits_for, stan_json
 from ppc_cli.errors import InputError, listing, suggestion
-from ppc_cli.expr import Name, describe_shape
+from ppc_cli.expr import Array, Name, describe_shape
 from ppc_cli.expr.syntax import walk
 from ppc_cli.model.description import LOG_LIK, Description, find_roles
 from ppc_cli.model.library.binding import SETTINGS, bind_regression
@@ -27,15 +27,14 @@ from ppc_cli.model.library.fit import LibraryFit
 from ppc_cli.model.library.plain import plain_program
 from ppc_cli.model.library.programs import fast_program
 from ppc_cli.model.library.remedies import Remedies
-from ppc_cli.model.library.replicator import REPLICATE, Replicator
+from ppc_cli.model.library.replicator import REPLICATE, WITH_TOTAL, Replicator
 from ppc_cli.model.program import OUTPUT_BLOCKS
 from ppc_cli.model.stan.syntax import statements
+from ppc_cli.plan.cut import Shape
 from ppc_cli.plan.outcomes import aliases_of, bounds_of, input_named
 from ppc_cli.plan.replicates import Wish, choose_replicates, with_own_replicates
 from ppc_cli.plan.suite import Variable
 from ppc_cli.run.draft import Draft
-
-Shape = tuple[int | None, ...]
 
 
 class Source:
@@ -44,6 +43,7 @@ class Source:
     wishes: Mapping[str, Wish]
     program: Buildable | None
     remedies: Remedies | None = None
+    previous_rows: Array | None = None  # that each row's error follows
 
     def __init__(self, draft: Draft) -> None:
         self.draft, self.model = draft, draft.model
@@ -107,7 +107,8 @@ class Source:
         if lacking := [f"`{each}`" for each, shape in shapes.items() if each not in held and 0 not in shape]:
             raise InputError(
                 f"replicates are drawn from every parameter of {name}, but the draws lack {listing(lacking)}. "
-                "Export them all, under the program's own names; from brms, fit with `save_pars = save_pars(all = TRUE)`."
+                "Export them all, under the program's own names; "
+                "from brms, fit with `save_pars = save_pars(all = TRUE)`."
             )
         for variable, shape in shapes.items():
             found = existing.shapes.get(variable, shape)
@@ -117,11 +118,14 @@ class Source:
                     f"{describe_shape(shape)}. Give the program and the data that were fitted."
                 )
 
+    def refuse_without_log_prior(self, existing: ExistingFit) -> None:
+        self.refuse_other_parameters(existing)
+
     def settings(self, folder: Path) -> Settings:
         sampler = self.model.sampler
         with self.model.places.at("sampler", "inits"):
             return Settings(
-                **sampler.model_dump(exclude={"inits", "optimize"}), inits=self._inits(sampler.inits, folder)
+                **sampler.model_dump(exclude={"inits", "optimize", "retries"}), inits=self._inits(sampler.inits, folder)
             )
 
     def _inits(self, given: Any, folder: Path) -> float | str | None:
@@ -150,7 +154,7 @@ class Source:
 class ProgramSource(Source):
     """With no program, it serves draws alone."""
 
-    def __init__(self, draft: Draft, choices: Mapping[str, Choice], names: DataNames) -> None:
+    def __init__(self, draft: Draft, choices: Mapping[str, Choice], names: DataNames, studies: Collection[str]) -> None:
         super().__init__(draft)
         model, self.program = draft.model, draft.program
         if draft.program:
@@ -165,7 +169,13 @@ class ProgramSource(Source):
         is_library = model.model is not None and not model.model.endswith(".stan")
         with model.places.at(*(["outcomes"] if draft.outcomes or not draft.program else ["model"])):
             self.description, self.wishes = choose_replicates(
-                draft.program, self.drawn, self.inputs, draft.outcomes, candidates, is_library=is_library
+                draft.program,
+                self.drawn,
+                self.inputs,
+                draft.outcomes,
+                candidates,
+                is_library=is_library,
+                is_studied=bool(studies),
             )
         self.text, self._scalars = self.description.source, StanScalars(self.inputs)
 
@@ -222,7 +232,7 @@ class ProgramSource(Source):
 
 
 class LibrarySource(Source):
-    def __init__(self, draft: Draft, choices: Mapping[str, Choice], names: DataNames) -> None:
+    def __init__(self, draft: Draft, choices: Mapping[str, Choice], names: DataNames, studies: Collection[str]) -> None:
         super().__init__(draft)
         request, model = draft.request, draft.model
         assert request
@@ -235,7 +245,7 @@ class LibrarySource(Source):
         for key, wish in self.wishes.items():
             if wish.replicate is None:
                 raise InputError(
-                    f"{model.places.of('outcomes', key)}: `{key}` is not the model's outcome, so it needs a `replicate`."
+                    f"{model.places.of('outcomes', key)}: `{key}` is not the model's outcome, so give its `replicate`."
                 )
         if request.formulas and (censored := request.formulas[0].response().get("cens")):
             self.wishes = {
@@ -255,6 +265,11 @@ class LibrarySource(Source):
             [f"{request.family.name}: {request.family.summary}.", *(each.text for each in request.formulas)],
         )
         self._settings = {name: stan_json(self.inputs[name].raw) for name in SETTINGS if name in self.inputs}
+        self._settings |= {WITH_TOTAL: "1"} if "sensitivity" in studies else {}
+        self.previous_rows = self.regression.inputs["previous"] - 1 if self.regression.is_lagged else None
+
+    def refuse_without_log_prior(self, existing: ExistingFit) -> None:
+        raise InputError("a library model's log prior comes with a fit that `ppc` makes. Remove `fit`.")
 
     @property
     def declared(self) -> dict[str, Variable]:

@@ -15,6 +15,7 @@ from ppc_cli.stats.ranks import normal_scores
 from ppc_cli.stats.scores import FITTED
 
 _LEAST_SHARE = 0.1
+_SHARE_DRIFT = 0.1
 _MOST_TIES = 0.25
 _BATCHES = 20
 
@@ -68,4 +69,7 @@ def calibrated(p_value: Array, mcse: Array, draws: Array, found: Shrinkage) -> t
     slowness = np.maximum(mcse**2 - p_value * (1 - p_value) / draws, 0) / density**2
     scaled = z / np.sqrt(share + np.minimum(slowness, 1))
     error = np.hypot(own_error / np.sqrt(share), scaled * found.error / (2 * share))
-    return special.ndtr(scaled), (special.ndtr(scaled + 2 * error) - special.ndtr(scaled - 2 * error)) / 4
+    # Other data would give another share. A small one is a difference of large terms, so its score has heavy tails.
+    degrees = 2 * np.square(share / np.maximum(_SHARE_DRIFT * (1 - share), 1e-4))
+    below, own, above = (special.stdtr(np.maximum(degrees, 4), scaled + step * error) for step in (-2, 0, 2))
+    return own, (above - below) / 4

@@ -135,12 +135,12 @@ class Refitter:
             assert outcome.observed
             outcomes[name] = replace(outcome, observed=replace(outcome.observed, data=values[None]))
             if fed := _input_of(outcome):
-                data[fed] = _as_input(outcome, values, data[fed])
+                data[fed] = _as_input(outcome, values, data.get(fed, ""))
         settings = replace(self.fit.settings, seed=start.seed, inits=start.inits)
         suite = replace(self.suite, outcomes=outcomes, seed=start.seed)
         try:
             with (
-                refit(replace(self.fit, data=data, settings=settings), self.full_warmup, self.again) as draws,
+                refit(replace(self.fit, data=data, settings=settings), self.full_warmup, self.again) as (draws, _),
                 cache.scratch() as folder,
             ):
                 return p_values_only(suite, self.kinds, self.settings, draws, folder), divergent_share(draws)

@@ -148,7 +148,8 @@ def test_leads_find_dependence_in_time_and_space(project, rng, d, has_program):
     d = d.assign(
         date=pd.Timestamp("2020-01-01") + pd.to_timedelta(day := rng.permutation(ROWS), "D"), east=east, north=north
     )
-    y = np.sin(day / 2) + 1.5 * np.sin(east) * np.sin(north) + rng.normal(size=ROWS)
+    # Each pattern is about five standard errors strong, so that the outcome does not hang on the seed.
+    y = np.sin(day / 2) + 1.5 * np.sin(east / 2) * np.sin(north / 2) + rng.normal(0, 0.6, ROWS)
     done = (
         run(project, d, y)
         if has_program

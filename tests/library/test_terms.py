@@ -26,10 +26,10 @@ def test_crossed_and_nested_groups_with_an_interaction_and_an_offset(fitted, rec
     effects = rng.normal(0, 0.6, 45)[d.g] + rng.normal(0, 0.4, 30)[d.h] + rng.normal(0, 0.3, 135)[inner]
     d["y"] = rng.poisson(np.exp(1 + 0.3 * d.x - 0.4 * d.x * (d.f == "b") + d.w + effects))
     done = fitted(d, "poisson", "y ~ x * f + offset(w) + (1 | g/f) + (1 | h)")
-    recovers(done, {"intercept": 1, "beta[1]": 0.3, "beta[4]": -0.4, "tau_g": 0.6, "tau_f_g": 0.3, "tau_h": 0.4})
+    recovers(done, {"intercept": 1, "beta[1]": 0.3, "beta[4]": -0.4, "tau_g": 0.6, "tau_g_f": 0.3, "tau_h": 0.4})
     labels = done.table("parameters").set_index("name").label
     assert labels[:6].tolist() == ["Intercept", "x", "fb", "fc", "x:fb", "x:fc"]
-    assert (labels["effect_g[3]"], labels["effect_f_g[2]"]) == ("2", "a:1")
+    assert (labels["effect_g[3]"], labels["effect_g_f[2]"]) == ("2", "0:b")
     assert not labels.index.str.contains("raw|theta").any()
 
 

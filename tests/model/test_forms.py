@@ -69,7 +69,7 @@ class Pack:
         pd.DataFrame([columns(self.parameters)] * DRAWS).to_csv(self.folder / "draws.csv", index=False)
         first = self.forms[0].own("y")
         config = {"inputs_file": "data.json", "model": "forms.stan", "fit": "draws.csv"}
-        config["discrepancies"] = [f"mean({first})"]
+        config |= {"discrepancies": [f"mean({first})"], "sensitivity": True}
         # Beside built-in distributions, a probability that is all written by hand is read only when it is named.
         if self.forms == BY_HAND:
             config["outcomes"] = {form.own("y"): {} for form in self.forms}
@@ -129,11 +129,21 @@ class Pack:
         points.to_csv(self.folder / "points.csv", index=False)
         return [self._densities(data) for data in (self.data, other)]
 
-    def _densities(self, data):
-        write_json(self.folder / "given.json", data | {SWITCH: 0})
+    @cached_property
+    def masked(self):
+        """The mask, which keeps about half of the observations; and the densities under it."""
+        assert self.densities
+        is_fitted = np.random.default_rng(0).integers(2, size=self.job.studies.masking.size)
+        return is_fitted, self._densities(self.data, is_fitted)
+
+    def _densities(self, data, is_fitted=()):
+        write_json(self.folder / "given.json", data | {SWITCH: 0, "mask_size": len(is_fitted), "is_fitted": is_fitted})
         density = self._stan("log_prob", "constrained_params=points.csv", "jacobian=0")["lp__"].to_numpy()
         generated = self._stan("generate_quantities", "fitted_params=points.csv")
-        return density, {"log_lik": generated.filter(regex=r"^log_lik\.").to_numpy()}
+        return density, {
+            name: generated.filter(regex=rf"^{name}\b").to_numpy()
+            for name in ("log_lik", "unit_log_lik", "total_log_lik")
+        }
 
     def _stan(self, *method):
         with self.job.fit.generator.build.executable(Workers()) as executable:
@@ -226,6 +236,20 @@ def test_log_lik_accounts_for_the_change_in_log_prob(pack, form):
     for density, variables in pack.densities:
         total = pack.log_lik(form, variables).sum(axis=1)
         assert density[point] - density[0] == pytest.approx(total[point] - total[0] + rest, abs=1e-7)
+
+
+@every_form
+def test_a_mask_takes_just_its_observations_out_of_the_density(pack, form):
+    point, (is_fitted, (density, variables)), (whole, _) = 1 + pack.forms.index(form), pack.masked, pack.densities[0]
+    left_out = variables["log_lik"] @ (1 - is_fitted)
+    expected = whole[point] - whole[0] - left_out[point] + left_out[0]
+    if "hidden" in (before := by_name(form.own_parameters)):
+        # Imputed values give way to an exponential distribution beyond their limit.
+        after = pack.moved(form)
+        expected -= form.unscored(**after) - form.unscored(**before) + np.sum(after["hidden"] - before["hidden"])
+    assert density[point] - density[0] == pytest.approx(expected, abs=1e-7)
+    np.testing.assert_allclose(variables["unit_log_lik"][point], variables["log_lik"][point], rtol=1e-12)
+    assert variables["total_log_lik"][point, 0] == pytest.approx(variables["log_lik"][point].sum())
 
 
 @pytest.mark.parametrize("excess", [-0.1, 0.1])

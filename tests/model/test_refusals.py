@@ -19,7 +19,14 @@ def case(reason, model, **more):
     return source, data, reason
 
 
+CENSORED_BY_HAND = (
+    "for (n in 1:N) {{ if (k[n] == 0) target += log(p); else if (group[n] == 1)\n"
+    "target += log1m(p) + {tail} - log1m_exp(-sigma); // here\n"
+    "else target += log1m(p) + poisson_lpmf(k[n] | sigma) - log1m_exp(-sigma); }}"
+)
 FEEDS_ITSELF = {
+    "hurdle, at least": case("censors a count", CENSORED_BY_HAND.format(tail="poisson_lccdf(k[n] - 1 | sigma)")),
+    "hurdle, at most": case("censors a count", CENSORED_BY_HAND.format(tail="poisson_lcdf(k[n] | sigma)")),
     "own mean": case(ITSELF, "y ~ normal(mu + p * y, sigma);"),
     "own scale": case(ITSELF, "for (n in 1:N) y[n] ~ normal(mu, sigma * abs(y[n]));"),
     "both neighbours": case(ITSELF, "for (n in 2:N - 1) y[n] ~ normal(p * (y[n - 1] + y[n + 1]), sigma);"),

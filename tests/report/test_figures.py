@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ppc_cli.chart import Dots, Histogram, Lines, Ranges, Rule
+from ppc_cli.chart import Dots, FigureFormat, Histogram, Lines, Ranges, Rule
 from ppc_cli.charts.statistics import discrepancy_charts
-from ppc_cli.report.figures import png
+from ppc_cli.report.figures import rendered
 from ppc_cli.run.execute import Options, execute
 from ppc_cli.workers import Workers
 
@@ -22,7 +22,7 @@ def charts(project):
         models = execute(job, Options(), Workers()).models
         found = {chart.name: chart for chart in (*discrepancy_charts(models), *models[0].charts)}
         for chart in found.values():
-            assert np.asarray(Image.open(io.BytesIO(png(chart)))).std() > 10, chart.name
+            assert np.asarray(Image.open(io.BytesIO(rendered(chart, FigureFormat())))).std() > 10, chart.name
         return found
 
     return make
@@ -103,8 +103,8 @@ def test_every_kind_is_drawn_by_group(charts, rng):
     checks = [{"name": "realized", "stat": "max(y) - mu"}, {"name": "grouped", "stat": "mean(y - mu)", "by": "g"}]
     found = charts(data, rng.integers(1, 7, (200, 90)), checks, {"mu": rng.normal(size=200)}, plots=plots)
     assert len(found) == len(plots) + len(checks) + 3  # and the automatic ones
-    assert [panel.title for panel in found["bars-y-by-g"].panels] == ["a", "b", "c"]
+    assert [panel.title for panel in found["bars-y-by-g"].panels] == ["g = a", "g = b", "g = c"]
     assert mark(found["bars-y-by-g"], Dots).y.tolist() == np.bincount(data["y"][1::3], minlength=7)[1:].tolist()
     assert mark(found["realized"], Rule).direction == "diagonal"
     assert len(found["map-y"].panels) == 9
-    assert found["calibration-y-by-g"].panels[0].title == "a, y ≤ 1"
+    assert found["calibration-y-by-g"].panels[0].title == "g = a, y ≤ 1"

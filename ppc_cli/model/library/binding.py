@@ -4,9 +4,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-import numpy as np
-from scipy import special
-
 from ppc_cli.config import Model
 from ppc_cli.data.binding import Binder, Choice, Input, column_names
 from ppc_cli.data.names import DataNames
@@ -18,6 +15,7 @@ from ppc_cli.model.library.families import RHO, Family
 from ppc_cli.model.library.priors import with_priors
 from ppc_cli.model.library.regression import INTERCEPT, Effects, Predictor, Regression
 from ppc_cli.model.library.request import Request, data_block
+from ppc_cli.model.library.scaling import with_scales
 from ppc_cli.model.program import EXPRESSION
 from ppc_cli.model.stan.syntax import Namer
 
@@ -59,7 +57,7 @@ def bind_regression(request: Request, model: Model, choices: Mapping[str, Choice
             *(each for each in family.extras if each.name not in predicted),
             *([RHO] if "previous" in arrays else []),
         )
-        regression = _with_scales(Regression(family, tuple(predictors), scalars, arrays, categories))
+        regression = with_scales(Regression(family, tuple(predictors), scalars, arrays, categories))
         refuse_inestimable(regression, design, bool(inputs.get("new_groups") and inputs["new_groups"].raw))
     return Bound(with_priors(regression, model), inputs, lines)
 
@@ -117,41 +115,3 @@ def _for_each_category(mean: Predictor, categories: tuple[str, ...]) -> list[Pre
         effects = tuple(replace(each, name=each.name + suffix) for each in mean.effects)
         found.append(replace(mean, suffix=suffix, effects=effects))
     return found
-
-
-def _with_scales(regression: Regression) -> Regression:
-    """Six digits, so that the printed program can state them exactly."""
-    offset = regression.predictors[0].offset
-    centre, unit = _centre_and_unit(regression, regression.inputs[offset] if offset else np.zeros(len(regression.y)))
-    unit = float(f"{unit:.6g}")
-    centre = round(float(centre), 6 - int(np.log10(unit))) if unit else centre
-
-    def scaled(each: Predictor) -> Predictor:
-        if each.extra is None:
-            return replace(each, centre=centre, unit=unit)
-        return replace(
-            each, centre=round(float(np.log(unit or 1)), 6) if each.extra.name == "sigma" else each.extra.typical
-        )
-
-    return replace(regression, predictors=tuple(map(scaled, regression.predictors)))
-
-
-def _centre_and_unit(regression: Regression, offset: Array) -> tuple[float, float]:
-    """The outcome's overall level and spread, on the scale of the linear predictor."""
-    family, y, inputs = regression.family, regression.y.astype(float), regression.inputs
-    if family.has_categories:
-        return 0, 1
-    if family.link == "logit":
-        trials = inputs["trials"].sum(dtype=float) if "trials" in inputs else len(y)
-        return special.logit((y.sum() + 0.5) / (trials + 1)) - offset.mean(), 1
-    if family.support == "count":
-        return np.log(y.sum() + 0.5) - special.logsumexp(offset), 1
-    if family.support == "positive":
-        y, offset = y[y > 0], offset[y > 0]
-        if family.link == "log":
-            return np.log(y.sum()) - special.logsumexp(offset), 1
-        y = np.log(y)
-    y = y - offset
-    spread = np.std(y - y.mean(), ddof=1) if len(y) > 1 and np.ptp(y) else 0
-    known = float(np.mean(inputs[regression.known_sigma])) if regression.known_sigma else 0
-    return np.median(y) if family.name == "student_t" else y.mean(), max(spread, known)

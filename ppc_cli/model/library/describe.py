@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from ppc_cli.data.binding import Input
-from ppc_cli.model.description import LOG_LIK, LOG_PRIOR, MASK, Axes, Description, Law, Role
+from ppc_cli.model.description import LOG_LIK, LOG_PRIOR, MASK, TOTAL_LOG_LIK, Axes, Description, Law, Masking, Role
 from ppc_cli.model.library.binding import Bound
 from ppc_cli.model.library.families import Family
-from ppc_cli.model.library.priors import stated
+from ppc_cli.model.library.priors import improper, stated
 from ppc_cli.model.library.regression import INTERCEPT, SLOPE_NAMES, Effects, Predictor, Regression
 from ppc_cli.model.library.replicator import PIT, REPLICATE, SWITCH, ZERO_CHANCE
 from ppc_cli.model.library.request import data_block
@@ -38,8 +38,7 @@ def describe_regression(bound: Bound) -> Description:
         roles=roles,
         laws={"y": law},
         switch=SWITCH,
-        mask=MASK,
-        log_prior=LOG_PRIOR,
+        masking=Masking(MASK, len(regression.y), None, LOG_LIK, LOG_PRIOR, TOTAL_LOG_LIK, tuple(improper(regression))),
         library_name=regression.family.name,
         data=data_block(*bound.lines).declared("data"),
         axes=axes,

@@ -94,7 +94,8 @@ class Design:
         if support == "ordered" and value.is_text and not value.level_order:
             listed = ", ".join(f'"{each}"' for each in np.unique(value.data)[:8])
             raise InputError(
-                f"`{node.text}` is text, so its order is not known. List it in order, as in factor({node.text}, c({listed}))."
+                f"`{node.text}` is text, so its order is not known. "
+                f"List it in order, as in factor({node.text}, c({listed}))."
             )
         distinct = np.unique(value.data)
         is_numbered = not self._is_factor(node) and np.array_equal(distinct, np.arange(1, len(distinct) + 1))
@@ -127,7 +128,7 @@ class Design:
         return Predictor(extra, suffix, f"X{suffix}", labels, terms.has_intercept, offset, tuple(effects))
 
     def _columns(self, terms: Terms) -> Iterator[Node]:
-        """A factor has contrasts if the rest of its term is in an earlier one, and otherwise a column for each level."""
+        """A factor has contrasts if the rest of its term is in an earlier one, and else a column for each level."""
         needs_constant = not terms.has_intercept
         for position, variables in enumerate(terms.products):
             parts = []
@@ -137,7 +138,7 @@ class Design:
                     continue
                 if len(np.unique((value := self._value(each)).data)) < 2:
                     raise InputError(
-                        f"`{each.text}` is {value.spell(value.data.flat[0])} in every row, so it has no effect to estimate."
+                        f"`{each.text}` is {value.spell(value.data.flat[0])} in every row, so it has no effect."
                     )
                 rest = set(variables) - {each}
                 has_margin = not rest or any(rest <= set(earlier) for earlier in terms.products[:position])
@@ -183,7 +184,8 @@ class Design:
     def _errors_in_time(self, term: Call, extra: Extra | None) -> None:
         if extra or not self.family.has_errors:
             raise InputError(
-                f"ar() is for the outcome's formula in `linear` and `student_t`. Use s({term.args[0].text}) for a drift."
+                "ar() is for the outcome's formula in `linear` and `student_t`. "
+                f"Use s({term.args[0].text}) for a drift."
             )
         if self.slots.keys() & {"previous", "censored", "se"}:
             raise InputError("ar() needs each row's own error, so it goes with no other ar(), cens() or se().")

@@ -1,4 +1,4 @@
-"""A regression's fit: CmdStan samples in coordinates of ppc's choosing, which become the user's variables afterwards."""
+"""A regression's fit: CmdStan samples in coordinates of ppc's choosing, which then become the user's variables."""
 
 import json
 import math
@@ -20,6 +20,7 @@ from ppc_cli.model.library.normal_inputs import normal_inputs
 from ppc_cli.model.library.programs import is_marginal
 from ppc_cli.model.library.regression import SLOPE_NAMES, Effects, Regression
 from ppc_cli.model.library.replicator import Replicator, with_outcome
+from ppc_cli.model.library.scaling import scaled_by
 from ppc_cli.workers import Workers
 
 _NAMED = "named.f64"
@@ -83,6 +84,8 @@ def _prepared(fit: LibraryFit) -> tuple[dict[str, str], list[Affine]]:
     """The program's data, and how to get each predictor's coefficients from its draws."""
     regression = with_outcome(fit.regression, fit.data)
     rows = np.flatnonzero(json.loads(fit.data[MASK])) if MASK in fit.data else np.arange(len(regression.y))
+    if 0 < len(rows) < len(regression.y):
+        regression = scaled_by(regression, rows)
     coefficients = [Coefficients.of(regression, each) for each in regression.predictors]
     if is_marginal(regression):
         inputs = normal_inputs(regression, coefficients[0], rows)

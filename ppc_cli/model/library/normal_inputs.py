@@ -96,7 +96,10 @@ def _rough_sigma(regression: Regression, design: Array, y: Array, free: int) -> 
     )
 
 
-_EMPTY = "tau_mode log_tau_sd kind group_rows slope_mean slope_squares group_means group_trends kind_groups determinant_by_term"
+_EMPTY = (
+    "tau_mode log_tau_sd kind group_rows slope_mean slope_squares group_means group_trends kind_groups "
+    "determinant_by_term"
+)
 _NO_GROUPS = {
     "J": 0,
     "S": 0,
@@ -154,6 +157,9 @@ class _Groups:
             -squares(n * q, at_centre, slope) - squares(n * q, slope, at_centre),
             squares(n * q, at_centre, at_centre),
         ]
+        # With no rows the residual is 0. A constant there keeps the matrix definite, and leaves the posterior alone.
+        prior_squares = of_prior.T @ of_prior
+        prior_squares[-1, -1] += 1
         by_term = np.column_stack([np.ones(len(n)), n, 2 * n * m, n * np.square(m) + q, n * q])
         return found | {
             **{
@@ -167,6 +173,6 @@ class _Groups:
                 "determinant_by_term": by_term[kinds.order[kinds.starts]],
                 "entries": len(first),
             },
-            **{"prior_squares": (of_prior.T @ of_prior)[first, second], "within": (rest.T @ rest)[first, second]},
+            **{"prior_squares": prior_squares[first, second], "within": (rest.T @ rest)[first, second]},
             "between": np.hstack(between).T,
         }

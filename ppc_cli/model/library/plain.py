@@ -144,7 +144,8 @@ class _Writer:
             if own.pairs:
                 yield f"matrix[{count}, {count}] root_{own.name} = diag_pre_multiply({self._sd(own)}, L_{own.name});"
             if centres.any():
-                yield f"root_{own.name}[1] -= [{', '.join(map(_number, centres))}] * root_{own.name};  // from the means to 0"
+                means = ", ".join(map(_number, centres))
+                yield f"root_{own.name}[1] -= [{means}] * root_{own.name};  // from the means to 0"
             yield f"{self._type(own)} {own.effect} = {self._effects_from(own, f'z_{own.name}')};"
 
     def _predictors(self, renamed: Mapping[str, str]) -> Iterator[str]:
@@ -155,7 +156,8 @@ class _Writer:
             if self._has_own_intercept(each):
                 terms.insert(0, each.intercept if terms else f"rep_vector({each.intercept}, N)")
             linear = " + ".join(terms) or "zeros_vector(N)"
-            yield f"vector[N] {_linear_name(each)} = {each.extra.link.replace('(x)', f'({linear})') if each.extra and each.extra.link != 'x' else linear};"
+            linked = each.extra.link.replace("(x)", f"({linear})") if each.extra and each.extra.link != "x" else linear
+            yield f"vector[N] {_linear_name(each)} = {linked};"
         if self.model.is_lagged:
             yield "vector[N] carry;  // the share of the previous error that remains"
             yield from braced("for (n in 1:N)", ["carry[n] = steps[n] > 0 ? pow(rho, steps[n]) : 0;"])

@@ -52,6 +52,27 @@ def with_priors(regression: Regression, model: Model) -> Regression:
             for variable, entries in _targets(regression, key):
                 prior = _read(model.priors[key], variable, regression)
                 given.setdefault(variable, {}).update(dict.fromkeys(entries, prior))
+    return _with_defaults(regression, given)
+
+
+def with_new_defaults(regression: Regression) -> Regression:
+    """For a regression whose scales have changed."""
+    own = {
+        variable: {entry: each for entry, each in enumerate(entries) if each and not each.is_default}
+        for variable, entries in regression.priors.items()
+    }
+    return _with_defaults(regression, {variable: entries for variable, entries in own.items() if entries})
+
+
+def improper(regression: Regression) -> Iterator[str]:
+    bounded = {each.name for each in regression.scalars if None not in each.bounds}
+    for variable, entries in regression.priors.items():
+        if variable not in bounded and any(each and each.name == FLAT.name for each in entries):
+            yield variable
+    yield from (each.effect for each in regression.effects if not each.is_pooled)
+
+
+def _with_defaults(regression: Regression, given: Mapping[str, Mapping[int, Prior]]) -> Regression:
     defaults: dict[str, list[Prior | None]] = {}
     centres = {}
     mean = regression.predictors[0]
@@ -160,7 +181,7 @@ def _read(text: str, variable: str, regression: Regression) -> Prior:
     fits = (low is None or (own[0] is not None and own[0] >= low)) and high in (None, own[1])
     if not fits or (name == "uniform" and args != own):
         raise InputError(
-            f"`{text}` rules out values that `{variable}` can take. Use a distribution without those bounds, such as normal."
+            f"`{text}` rules out values that `{variable}` can take. Use one without those bounds, such as normal."
         )
     return Prior(name, args)
 
@@ -186,5 +207,6 @@ def stated(regression: Regression) -> Iterator[str]:
             elif variable == owner.beta:
                 yield f"{name} ~ normal(0, {sd:.6g}), for the predictors standardised and decorrelated"
             else:
-                yield f"{name} ~ normal({owner.centre:.10g}, {sd:.6g}){', at the means of the predictors' if owner.labels else ''}"
+                where = ", at the means of the predictors" if owner.labels else ""
+                yield f"{name} ~ normal({owner.centre:.10g}, {sd:.6g}){where}"
     yield from (f"{each.effect} ~ flat" for each in regression.effects if not each.is_pooled)

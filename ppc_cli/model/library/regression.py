@@ -156,8 +156,7 @@ class Regression:
         """Of all that a fit depends on, which labels are not."""
         arrays = (part for name, each in self.inputs.items() for part in (name, each.shape, each.tobytes()))
         shapes = [
-            (each.extra, each.suffix, each.has_intercept, each.centre, each.unit)
-            + tuple((own.name, own.has_intercept, len(own.levels), own.pairs, own.is_pooled) for own in each.effects)
+            (each.extra, each.suffix, each.has_intercept, each.centre, each.unit, [*map(_shape_of, each.effects)])
             for each in self.predictors
         ]
         centres = [each.tolist() for each in self.centres.values()]
@@ -166,7 +165,11 @@ class Regression:
         )
 
 
-# The names that `varying_slopes` gives to parts of its variables: the whole, the position there, and whether it is a vector.
+def _shape_of(effects: Effects) -> tuple[object, ...]:
+    return effects.name, effects.has_intercept, len(effects.levels), effects.pairs, effects.is_pooled
+
+
+# What `varying_slopes` calls parts of its variables → the whole, the position there, and whether it is a vector.
 SLOPE_NAMES = {
     "tau": ("tau_group", 0, True),
     "tau_slope": ("tau_group", 1, False),

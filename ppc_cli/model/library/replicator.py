@@ -1,9 +1,10 @@
-"""A regression's replicates, log likelihoods and residuals. NumPy draws them, since CmdStan would print each as text."""
+"""A regression's replicates, log likelihoods and residuals. NumPy draws them, as CmdStan would print each as text."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache as once
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -13,13 +14,14 @@ import numpy as np
 from ppc_cli import __version__, cache
 from ppc_cli.engine.store import PIECE_VALUES, Draws, Field, blocks
 from ppc_cli.expr import Array
-from ppc_cli.model.description import LOG_LIK
+from ppc_cli.model.description import LOG_LIK, MASK, TOTAL_LOG_LIK
 from ppc_cli.model.library.notation import parsed, value_of
 from ppc_cli.model.library.regression import Effects, Predictor, Regression
 from ppc_cli.model.library.row_law import RowLaw, of_means, row_data
 from ppc_cli.workers import Workers
 
 REPLICATE, PIT, ZERO_CHANCE, SWITCH = "y_rep", "y_pit", "y_zero_chance", "with_details"
+WITH_TOTAL = "with_total_log_lik"
 
 
 def with_outcome(regression: Regression, data: Mapping[str, str]) -> Regression:
@@ -39,7 +41,9 @@ class Replicator:
 
     def with_inputs(self, inputs: Mapping[str, str], reseeding: int) -> Self:
         """Nothing that runs it again needs `log_lik`."""
-        return replace(self, data={**self.data, **inputs, "with_log_lik": "0"}, seed=self.seed + reseeding)
+        return replace(
+            self, data={**self.data, **inputs, "with_log_lik": "0", WITH_TOTAL: "0"}, seed=self.seed + reseeding
+        )
 
     def _is_on(self, setting: str) -> bool:
         return self.data.get(setting) == "1"
@@ -49,7 +53,8 @@ class Replicator:
         details = [PIT, *([ZERO_CHANCE] if self.regression.family.support in ("count", "successes") else [])]
         return [
             REPLICATE,
-            *([LOG_LIK] if self._is_on("with_log_lik") else []),
+            *([LOG_LIK] if self._is_on("with_log_lik") or "1" in self.data.get(MASK, "") else []),
+            *([TOTAL_LOG_LIK] if self._is_on(WITH_TOTAL) else []),
             *(details if self._is_on(SWITCH) else []),
         ]
 
@@ -58,9 +63,10 @@ class Replicator:
         self, source: Draws, key: str, runs: Sequence[range], workers: Workers, *, again: bool = False, title: str = ""
     ) -> Iterator[Draws]:
         rows = len(self.regression.y)
+        sizes = {name: 1 if name == TOTAL_LOG_LIK else rows for name in self._variables}
 
         def make(folder: Path) -> None:
-            fields = {name: Field.create(folder / f"{name}.f64", source.count, (rows,)) for name in self._variables}
+            fields = {name: Field.create(folder / f"{name}.f64", source.count, (size,)) for name, size in sizes.items()}
             task = partial(replace(self, regression=with_outcome(self.regression, self.data))._write, source, fields)
             workers.map(task, blocks(source.count, rows, PIECE_VALUES), title and f"Replicating {title}", small=True)
 
@@ -68,7 +74,9 @@ class Replicator:
             __version__, self.regression.key, sorted(self.data.items()), self.seed, key, source.count
         )
         with cache.entry("fits", own_key, make, again=again) as folder:
-            fields = {name: Field((folder / f"{name}.f64",), source.count, rows, (rows,)) for name in self._variables}
+            fields = {
+                name: Field((folder / f"{name}.f64",), source.count, size, (size,)) for name, size in sizes.items()
+            }
             yield Draws(fields, source.chains, source.count)
 
     @np.errstate(all="ignore")
@@ -81,14 +89,16 @@ class Replicator:
             replicated = _law(
                 regression, named | {each.effect: _fresh(each, named, rng) for each in regression.effects if each.index}
             )
-        made = {
+        log_lik = once(lambda: np.broadcast_to(law.log_likelihood(), size))
+        made: dict[str, Callable[[], Array]] = {
             REPLICATE: lambda: replicated.draw(rng, size),
-            LOG_LIK: law.log_likelihood,
+            LOG_LIK: log_lik,
+            TOTAL_LOG_LIK: lambda: log_lik().sum(axis=1, keepdims=True),
             PIT: lambda: law.pit(rng),
             ZERO_CHANCE: lambda: law.up_to(np.zeros(1)),
         }
         for name, field in fields.items():
-            field.write_draws(draws.start, np.broadcast_to(made[name](), size))
+            field.write_draws(draws.start, np.broadcast_to(made[name](), (len(draws), field.size)))
 
 
 def _law(regression: Regression, named: Mapping[str, Array]) -> RowLaw:

@@ -7,8 +7,8 @@ from ppc_cli.model.reading.facts import Facts, unreadable
 from ppc_cli.model.reading.mixtures import Mixture, as_mixture, components
 from ppc_cli.model.reading.normalise import Boundary
 from ppc_cli.model.reading.sources import densities
-from ppc_cli.model.reading.terms import ONE, Site, is_prior, terms_of, total
-from ppc_cli.model.stan.flow import ELEMENTS, SIZES, exits, in_context, subscripts
+from ppc_cli.model.reading.terms import ONE, Site, Term, is_prior, probability, terms_of, total
+from ppc_cli.model.stan.flow import ELEMENTS, SIZES, exits, in_context, sliced, subscripts
 from ppc_cli.model.stan.printer import show
 from ppc_cli.model.stan.syntax import (
     ABSENT,
@@ -44,6 +44,7 @@ class Region(Site):
     atoms: tuple[Expr, ...] = ()  # values with a branch of their own
     generic: Body = ()  # the steps for every other value
     mixture: Mixture | None = None  # of those; with none, a draw adds up the probabilities
+    priors: Body = ()  # that stood among the steps
     EXPRS = ("path", "weight", "first", "last")
 
     @property
@@ -89,8 +90,11 @@ def smallest_value(facts: Facts, body: Body, path: Expr) -> int:
 
 def carve(facts: Facts, span: Body, path: Expr, *, is_masked: bool) -> Region:
     steps = rewritten(span, lambda each: [] if isinstance(each, Boundary) else _without_priors(facts, each, path))
+    priors = rewritten(span, lambda each: _only_priors(facts, each, path))
+    priors = sliced(priors, lambda each: each.exprs if isinstance(each, Add) else None)
     place = next(each.place for each in reversed(list(statements(steps))) if isinstance(each, Add))
     _refuse_entangled(facts, steps, path, place)
+    _refuse_censoring(facts, steps, path)
     weight, steps = _common_weight(facts, steps, path)
     scores = [score for _, score in densities(facts, parts(steps)) if score]
     is_discrete = facts.types.of(path).base == "int" and all(each.distribution.is_discrete for each in scores)
@@ -115,7 +119,7 @@ def carve(facts: Facts, span: Body, path: Expr, *, is_masked: bool) -> Region:
             f"it gives `{show(path)}` a density that is written by hand. That can be drawn from only for a single "
             "whole number, or where every part of a mixture is a built-in distribution of it.",
         )
-    return Region(path, weight, steps, is_discrete, first, last, tuple(atoms), generic, mixture, place=place)
+    return Region(path, weight, steps, is_discrete, first, last, tuple(atoms), generic, mixture, priors, place=place)
 
 
 def _is_quick(generic: Body, mixture: Mixture, atoms: dict[Expr, None]) -> bool:
@@ -129,15 +133,24 @@ def _is_quick(generic: Body, mixture: Mixture, atoms: dict[Expr, None]) -> bool:
     return not has_factor or any(each.text in ("log_sum_exp", "log_mix") for each in parts(generic))
 
 
+def _is_apart(facts: Facts, term: Term, path: Expr) -> bool:
+    return is_prior(facts, term) and not facts.flow.reach([term.value], ELEMENTS) & facts.origins(path)
+
+
 def _without_priors(facts: Facts, statement: Statement, path: Expr) -> list[Statement]:
     if not isinstance(statement, Add):
         return [statement]
     terms = terms_of(facts, statement)
-    sources = facts.origins(path)
-    kept = [term for term in terms if not is_prior(facts, term) or facts.flow.reach([term.value], ELEMENTS) & sources]
+    kept = [term for term in terms if not _is_apart(facts, term, path)]
     if len(kept) == len(terms):
         return [statement]
     return [Add(total([term.value for term in kept]), place=statement.place)]
+
+
+def _only_priors(facts: Facts, statement: Statement, path: Expr) -> list[Statement]:
+    if not isinstance(statement, Add):
+        return [statement]
+    return [Add(term.value, place=term.place) for term in terms_of(facts, statement) if _is_apart(facts, term, path)]
 
 
 def _refuse_entangled(facts: Facts, steps: Body, path: Expr, place: Place) -> None:
@@ -160,6 +173,19 @@ def _refuse_entangled(facts: Facts, steps: Body, path: Expr, place: Place) -> No
         stale -= set(each.assigns)
     if any(exits(steps)):
         raise unreadable(place, "a `break` or `continue` leaves the density of an observation unfinished.")
+
+
+def _refuse_censoring(facts: Facts, steps: Body, path: Expr) -> None:
+    """The chances of "at least 0", "at least 1" and so on may pass through a sum of 1, and look like a distribution."""
+    for each, around in in_context(steps):
+        tests = [outer.condition for outer in around if isinstance(outer, If)]
+        if not (isinstance(each, Add) and tests) or path in tests[-1].walk():
+            continue
+        for term in terms_of(facts, each):
+            law = probability(facts, term.expr)
+            is_tail = law is not None and law.side in ("above", "below") and not term.is_negative
+            if law and is_tail and law.distribution.is_discrete and path in law.variate.walk():
+                raise unreadable(each.place, "it censors a count whose probabilities are written by hand.")
 
 
 def _common_weight(facts: Facts, steps: Body, path: Expr) -> tuple[Expr, Body]:

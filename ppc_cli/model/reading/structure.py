@@ -117,10 +117,7 @@ def _effect(likelihood: Likelihood, variable: str, group: str | None) -> Effect:
     is_centred = bool(facts.parameters_in(*law.args[-1:]))
     # A non-centred effect gets its spread from the parameter that it is multiplied by.
     scaled = [
-        each
-        for site in likelihood.sites
-        for each in facts.flow.parts(given(site))
-        if _is_scaled(facts, each, parameter)
+        each for site in likelihood.sites for each in facts.flow.parts(given(site)) if is_scaled(facts, each, parameter)
     ]
     ranks = law.distribution.parameters.values()
     is_alike = all(facts.types.of(arg).rank == rank and not _varies(facts, arg) for arg, rank in zip(law.args, ranks))
@@ -128,7 +125,7 @@ def _effect(likelihood: Likelihood, variable: str, group: str | None) -> Effect:
     return Effect(variable, group, parameter, population, is_centred, is_alike and not facts.inputs_in(law.variate))
 
 
-def _is_scaled(facts: Facts, expr: Expr, parameter: str) -> bool:
+def is_scaled(facts: Facts, expr: Expr, parameter: str) -> bool:
     is_product = expr.text in ("*", ".*") or (expr.kind == "call" and facts.types.is_own(expr))
     sides = [facts.parameters_in(arg) for arg in expr.args] if is_product else []
     return {parameter} in sides and any(side and parameter not in side for side in sides)

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from ppc_cli.model.description import Masking
 from ppc_cli.model.reading.facts import unreadable
 from ppc_cli.model.reading.layout import Store, unit_rank
 from ppc_cli.model.reading.likelihood import Likelihood
@@ -52,22 +53,20 @@ class Additions:
     switch: str | None  # an input that must be 1 for the variables below to be filled
     pits: tuple[str, ...]  # for each store, each value's place in its distribution; "" where there is none
     zero_chances: tuple[str, ...]  # likewise
+    masking: Masking | None = None
 
 
 # "plain" adds the replicates and `log_lik`, and "detailed" residuals behind a switch too. With "twins", the program has
 # replicates of its own, so everything is behind the switch.
 Mode = Literal["plain", "detailed", "twins"]
+Lines = dict[str, list[str]]  # what is added at the start of each block
 
 
 def without_additions(source: str) -> str:
     return re.sub(rf"\n *{re.escape(_START)}\n.*?{re.escape(_END)}\n", "", source, flags=re.DOTALL)
 
 
-def add_quantities(likelihood: Likelihood, stores: Sequence[Store], observed: Observed, mode: Mode) -> Additions:
-    return _Writer(likelihood, stores, observed, mode).additions()
-
-
-class _Writer:
+class Writer:
     def __init__(self, likelihood: Likelihood, stores: Sequence[Store], observed: Observed, mode: Mode) -> None:
         is_switched = self.is_switched = mode == "twins"
         self.likelihood, self.facts, self.stores, self.observed = likelihood, likelihood.facts, stores, observed
@@ -103,7 +102,7 @@ class _Writer:
         }
         self.locals: list[Statement] = [Declare(each, "int", value=literal(0)) for each in self.counters.values()]
 
-    def additions(self) -> Additions:
+    def lines(self) -> Lines:
         exported = [self._declaration(store) for store in self.stores]
         self.facts.types.add(exported)
         exported += self._details()
@@ -112,14 +111,17 @@ class _Writer:
         body = self._body()
         (exported if self.is_log_lik_kept else self.locals).append(log_lik)
         inside = braced(f"if ({self.switch})" if self.is_switched else "", lines_of([*self.locals, *body]))
-        lines = {
+        return {
             "functions": "\n".join(self.drawer.helpers.values()).strip().splitlines(),
             "data": [f"int<lower=0, upper=1> {self.switch};"] if self.switch else [],
+            "model": [],
             "generated quantities": [*lines_of(exported), *inside],
         }
+
+    def additions(self) -> Additions:
         log_lik_name = self.log_lik if self.is_log_lik_kept else None
         return Additions(
-            source=_spliced(self.tree, lines),
+            source=_spliced(self.tree, self.lines()),
             replicates=tuple(self.replicates.values()),
             log_lik=log_lik_name,
             switch=self.switch,
@@ -183,32 +185,35 @@ class _Writer:
     def _body(self) -> Body:
         body = self.likelihood.body
         boundary = next((i for i, each in enumerate(body) if isinstance(each, Boundary)), 0)
-        derived = self.tree.declared("transformed parameters")
         reruns = not boundary and not isinstance(body[0], Boundary)
         reruns = reruns or any(isinstance(each, Site) for each in statements(body[:boundary]))
-        kept = sliced(body if reruns else body[boundary:], _needs)
+        kept = sliced(body if reruns else body[boundary:], needs_of)
+        written = self.with_sites(kept)
+        return self.apart_from_derived(written, kept) if reruns else written
+
+    def with_sites(self, body: Body) -> Body:
         stores = {site: store for store in self.stores for site in store.sites}
-        written = rewritten(kept, lambda each: self._site(each, stores[each]) if isinstance(each, Site) else [each])
-        if not reruns:
-            return written
-        # The transformed parameters are worked out again, under other names.
+        return rewritten(body, lambda each: self._site(each, stores[each]) if isinstance(each, Site) else [each])
+
+    def apart_from_derived(self, written: Body, kept: Body) -> Body:
+        """The transformed parameters are worked out again, under other names."""
         text = "\n".join(lines_of(written))
-        for variable in assigned(kept) & derived.keys():
+        for variable in sorted(assigned(kept) & self.tree.declared("transformed parameters").keys()):
             text = re.sub(rf"\b{variable}\b(?!\()", self.namer(variable), text)
         return (Verbatim(tuple(text.splitlines())),)
 
     def _site(self, site: Site, store: Store) -> Body:
         if isinstance(site, Region):
-            return self._unit(site, store)
+            return self.unit(site, store)
         assert isinstance(site, Score)
         before, loop, unit = self.drawer.units(site, site.distribution.rank)
-        inner = self._unit(unit, store)
+        inner = self.unit(unit, store)
         written = (*before, replace(loop, body=inner)) if loop else inner
         return (Block(written),) if any(isinstance(each, Declare) for each in written) else written
 
-    def _unit(self, site: Site, store: Store) -> Body:
+    def unit(self, site: Site, store: Store) -> Body:
         """For one observation: its draws, and then its log likelihood."""
-        slot, counting = self._slot(site, store)
+        slot, counting = self.slot(site, store)
         if isinstance(site, Score):
             scoring: Body = (Assign(slot, site.log_probability),)
         else:
@@ -267,7 +272,7 @@ class _Writer:
             self.locals.append(Declare(largest, "int", value=shifted(op("*", literal(100), capped), 1000)))
         return (Verbatim(tuple(self.hand.draw(site, into, largest))),)
 
-    def _slot(self, site: Site, store: Store) -> tuple[Expr, Body]:
+    def slot(self, site: Site, store: Store) -> tuple[Expr, Body]:
         """The observation's entry of `log_lik`, and what must run before that is used."""
         before = [self._units(each) for each in self.stores[: self.stores.index(store)]]
         if not (store.like and store.is_pointwise):
@@ -291,7 +296,7 @@ def _may_have_zeros(store: Store) -> bool:
     return store.is_discrete and not any(each.low == "1" or each.high == "1" for each in laws)
 
 
-def _needs(statement: Statement) -> list[Expr] | None:
+def needs_of(statement: Statement) -> list[Expr] | None:
     if isinstance(statement, Region):
         return [*statement.exprs, *(expr for each in statements(statement.steps) for expr in each.exprs)]
     return statement.exprs if isinstance(statement, Site) else None
@@ -305,6 +310,9 @@ def _spliced(tree: Tree, added: Mapping[str, list[str]]) -> str:
             continue
         if block in tree.spans:
             at, text = tree.spans[block].inside, indented([_START, *lines, _END], 1)
+            if block == "model":
+                # Its lines open a branch, in which the user's own stand.
+                source = f"{source[: tree.spans[block].end]}\n}}{source[tree.spans[block].end :]}"
         else:
             later = (
                 [tree.spans[each].start for each in order[order.index(block) :] if each in tree.spans]

@@ -1,5 +1,5 @@
-"""Charts → PNG files, in one style. Importing this imports matplotlib, so only workers do."""
+"""Charts → PNG, SVG or PDF, in one style. Importing this imports matplotlib, so only workers do."""
 
-from ppc_cli.report.figures.page import png
+from ppc_cli.report.figures.page import rendered
 
-__all__ = ["png"]
+__all__ = ["rendered"]

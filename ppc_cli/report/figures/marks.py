@@ -61,6 +61,8 @@ def _bars(mark: Bars, axes: Axes, size: float) -> Artist:
 @draw.register
 def _dots(mark: Dots, axes: Axes, size: float) -> Artist:
     count, shade = len(mark.x), colour(mark.role)
+    if mark.is_tick:
+        return axes.plot(mark.x, mark.y, "|", color=shade, markersize=6 * size, markeredgewidth=0.8, zorder=5)[0]
     if mark.sizes is not None:
         return axes.scatter(mark.x, mark.y, s=mark.sizes, color=shade, alpha=0.5, linewidths=0)
     is_cloud = count > 400 or mark.role not in ("observed", "flagged")

@@ -1,0 +1,189 @@
+"""Held-out rows: their replicates, their elpd, and that nothing of them reaches their own fit."""
+
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy import stats
+
+from ppc_cli.run.execute import Options, execute
+from ppc_cli.workers import Workers
+
+PRIOR = {"prior_mean": 1, "prior_sd": 0.5}
+
+
+def held_out(project, config):
+    job = project.plan(config)
+    (result,) = execute(job, Options(plots=False), Workers()).models
+    assert not result.health.problems
+    return result.held_out, next(iter(job.models[0].studies.holdout.outcomes.values())).folds
+
+
+def conjugate(project, kind, y, **more):
+    project.write("data.csv", {"y": y, "g": np.arange(len(y)) % 3, "t": range(len(y))})
+    priors = {"intercept": "normal(1, 0.5)"}
+    own = {"model": project.program("conjugate"), "inputs": PRIOR}
+    library = {"model": "linear", "formula": "y | se(1) ~ 1", "priors": priors}
+    return {"data": "data.csv", "discrepancies": ["mean"], **(own if kind == "program" else library), **more}
+
+
+@pytest.mark.parametrize("kind", ["program", "library"])
+@pytest.mark.parametrize("holdout", [{"folds": 3}, {"by": "g"}, {"where": "t >= 4"}], ids=["folds", "by", "where"])
+def test_replicates_and_elpd_match_the_closed_form(project, kind, holdout):
+    y = np.array([3.0, -1, 0.5, 4, 0, 2.5])
+    held, folds = held_out(project, conjugate(project, kind, y, holdout=holdout, sampler={"draws": 10_000}))
+    fitted = folds[folds >= 0, None] != folds
+    precision = 4 + fitted.sum(axis=1)
+    law = stats.norm((4 + fitted @ y) / precision, np.sqrt(1 + 1 / precision))
+    columns = held.result.pointwise[0].columns
+    assert columns["rep_mean"] == approx(law.mean(), abs=0.035)
+    assert columns["rep_upper"] == approx(law.ppf(0.975), abs=0.09)
+    assert held.score.elpd == approx(law.logpdf(y[folds >= 0]), abs=0.06)
+    if "by" in holdout:
+        assert (folds[:3] == folds[3:]).all()
+
+
+MODELS = {
+    "program": lambda project: {"model": project.program("conjugate"), "inputs": PRIOR},
+    "normal": lambda _: {"model": "linear", "formula": "y ~ x + (1 | g)"},
+    "counts": lambda _: {"model": "negative_binomial", "formula": "y ~ x + (1 | g)"},
+}
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_changing_a_held_out_row_leaves_its_folds_draws_the_same(project, rng, kind):
+    d = pd.DataFrame({"x": rng.normal(size=40), "g": np.arange(40) % 8, "y": rng.poisson(6, 40)})
+    config = {"data": "data.csv", "discrepancies": ["max"], "holdout": {"folds": 2}, **MODELS[kind](project)}
+    means = []
+    for first in (d.y[0], 15):
+        project.write("data.csv", dict(d.assign(y=np.r_[first, d.y[1:]])))
+        held, folds = held_out(project, config)
+        means.append(held.result.pointwise[0].columns["rep_mean"])
+    assert (means[0] == means[1]).tolist() == (folds == folds[0]).tolist()
+
+
+def test_a_group_with_no_rows_left_comes_from_its_population(project, rng):
+    g = np.arange(300) % 30
+    project.write("data.csv", {"g": g, "y": rng.normal(0, 3, 30)[g] + rng.normal(size=300)})
+    config = {"data": "data.csv", "model": "linear", "formula": "y ~ 1 + (1 | g)", "discrepancies": ["max"]}
+    widths = []
+    for holdout in ({"folds": 3}, {"folds": 3, "by": "g"}):
+        columns = held_out(project, config | {"holdout": holdout})[0].result.pointwise[0].columns
+        widths.append(np.mean(columns["rep_upper"] - columns["rep_lower"]) / 3.92)
+    assert widths == [approx(1.07, rel=0.12), approx(3.2, rel=0.25)]
+
+
+def test_an_overfitted_model_passes_the_plain_checks_and_fails_held_out(project, rng):
+    d = pd.DataFrame(rng.normal(size=(50, 31)), columns=["y", *(f"x{i}" for i in range(30))])
+    project.write("data.csv", dict(d))
+    config = {"data": "data.csv", "model": "linear", "formula": f"y ~ {' + '.join(d.columns[1:])}"}
+    assert project.run(config).status == 0
+    done = project.run(config | {"holdout": True})
+    assert (done.status, done.result["models"][0]["findings"][0]["checks"]) == (1, ["held out: overfitting"])
+    assert "as those of an overfitted model do" in done.stdout
+
+
+def test_a_shift_in_the_last_period_reaches_every_output(project, rng):
+    year = np.arange(200) // 20
+    project.write("data.csv", {"year": year, "y": rng.normal(size=200) + 1.1 * (year == 9), "g": np.arange(200) % 2})
+    project.write("own.py", "def gap(y, data, params):\n    return y[data['g'] == 1].mean() - params['intercept']\n")
+    checks = ["mean", {"name": "realized", "stat": "mean(y - intercept)"}, {"name": "gap", "python": "own.py:gap"}]
+    config = {"data": "data.csv", "model": "linear", "formula": "y ~ 1", "discrepancies": checks}
+    assert project.run(config).status == 0
+    done = project.run(config | {"holdout": {"where": "year == 9"}, "plots": [{"kind": "ecdf", "by": "g"}]}, plots=True)
+    table, last = done.table("holdout").set_index("discrepancy"), pd.read_csv(project.path / "data.csv")[180:]
+    assert list(done.table("holdout").columns) == list(done.table().columns)
+    assert (done.status, table.verdict["mean"], table.observed["mean"]) == (1, "misfit", approx(last.y.mean()))
+    assert table.observed["realized"] - table.observed["gap"] == approx(last.y.mean() - last.y[last.g == 1].mean())
+    assert "Held out: 20 rows where year == 9" in done.stdout
+    assert "Held out: 20 rows" in (done.folder / "report.html").read_text()
+    assert {"holdout-mean.png", "holdout-ecdf-y-by-g.png"} <= set(done.figures)
+    assert done.result["models"][0]["holdout"]["checks"][0]["verdict"] == "misfit"
+    cases = ElementTree.parse(done.folder.parent / "junit.xml").findall(".//testcase[failure]")
+    assert {each.get("classname") for each in cases} == {"check.linear.holdout"}
+
+
+def test_the_two_families_of_checks_share_one_alpha(project, rng):
+    config = conjugate(project, "library", rng.normal(0, 1.1, 60), discrepancies=["sd", "mean(y - intercept)"])
+    alone, shared = (project.run(config | more).check("sd").p_adjusted for more in ({}, {"holdout": {"folds": 2}}))
+    assert shared == approx(min(2 * alone, 1))
+    assert "it reads parameters" in project.run(config | {"holdout": {"folds": 2}}).stdout
+
+
+def test_elpd_compares_an_outcome_with_its_logarithm(project, rng):
+    project.write("data.csv", {"y": rng.lognormal(3, 1, 100), "w": rng.lognormal(size=100)})
+    models = {
+        "plain": {"model": "linear", "formula": "y ~ 1"},
+        "logged": {"model": "linear", "formula": "log(y) ~ 1"},
+        "base ten": {"model": "linear", "formula": "log10(y / 1000) ~ 1"},
+        "lognormal": {"model": "lognormal", "formula": "y ~ 1"},
+    }
+    config = {"data": "data.csv", "models": models, "discrepancies": [{"stat": "max", "gate": False}]}
+    done = project.run(config | {"holdout": {"folds": 3}})
+    for kind in ("loo", "holdout"):
+        plain, *alike = (each[kind]["elpd_difference"] for each in done.result["models"])
+        assert (plain < -15, alike) == (True, approx([0, 0, 0], abs=0.6))
+    assert "by the Jacobian" in done.stdout
+    models["other"] = {"model": "linear", "formula": "w ~ 1"}
+    assert "their elpd cannot be compared" in project.run(config).stdout
+
+
+def test_rows_of_censored_and_weighted_programs_are_held_out_whole(project, rng):
+    project.write("data.csv", {"y": [0, 1, 2, 3, 4, 5], "w": [4, 9, 8, 5, 2, 1], "site": list("ababab")})
+    config = {"data": "data.csv", "model": project.program("weighted_counts"), "discrepancies": ["max"]}
+    held, folds = held_out(project, config | {"holdout": {"where": "site == 'b'"}})
+    assert held.result.pointwise[0].columns["observed"].tolist() == [1] * 9 + [3] * 5 + [5]
+    assert (len(held.score.elpd), len(folds)) == (3, 29)
+
+
+LAGGED = {"model": "linear", "formula": "y ~ lag(y)", "data": {"path": "data.csv", "missing": "drop"}}
+REFUSALS = {
+    "empty fold": ({"holdout": {"folds": 13}}, "with 12 rows, some of the 13 folds would have no rows"),
+    "few groups": ({"holdout": {"folds": 4, "by": "g"}}, "with 3 groups, some of the 4 folds"),
+    "one group": ({"holdout": {"by": "t > -1"}}, "has only one group"),
+    "empty test set": ({"holdout": {"where": "t > 99"}}, "the test set has no rows"),
+    "nothing to fit": ({"holdout": {"where": "t < 99"}}, "none is left to fit"),
+    "no condition": ({"holdout": {"where": "t"}}, "must be true or false"),
+    "by the outcome": ({"holdout": {"where": "y > 0"}}, "may use no outcome"),
+    "two ways": ({"holdout": {"where": "t > 5", "folds": 3}}, "neither `folds` nor `by`"),
+    "summarised input": ({"holdout": True, "inputs": PRIOR | {"prior_sd": "sd(y)"}}, "`prior_sd` uses `sd(y)`"),
+    "lagged folds": ({"holdout": True, "inputs": {}, **LAGGED}, "hold out the last ones"),
+    "lagged middle": ({"holdout": {"where": "t == 5"}, "inputs": {}, **LAGGED}, "hold out the last ones"),
+}
+
+
+@pytest.mark.parametrize(("changes", "message"), REFUSALS.values(), ids=REFUSALS)
+def test_bad_input_is_refused_before_any_sampling(project, rng, changes, message):
+    found = project.refusal(conjugate(project, "program", rng.normal(size=12)) | changes)
+    assert message in found
+    assert "(holdout)" in found
+
+
+PROGRAM = "data {{ int N; vector[N] y; }} {} parameters {{ real mu; }} model {{ {} }} {}"
+OWN = "generated quantities { array[N] real y_rep = normal_rng(rep_vector(mu, N), 1); }"
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        (("", "mu ~ normal(0, sd(y)); y ~ normal(mu, 1);", ""), "summarises `y`"),
+        (("transformed data { vector[N] z = y / sd(y); }", "z ~ normal(mu, 1);", ""), "summarises `y`"),
+        (("", "y ~ multi_normal(rep_vector(mu, N), identity_matrix(N));", ""), "one joint distribution"),
+        (("", "target += -dot_self(y - mu) / 2;", OWN), "the likelihood was not read"),
+    ],
+)
+def test_a_program_whose_rows_cannot_be_parted_is_refused(project, rng, parts, message):
+    project.write("data.csv", {"y": rng.normal(size=12)})
+    project.write("own.stan", PROGRAM.format(*parts))
+    assert message in project.refusal({"data": "data.csv", "model": "own.stan", "holdout": True})
+
+
+@pytest.mark.parametrize(
+    "key", [{"holdout": True}, {"sensitivity": True}, {"prior_checks": [{"stat": "max", "within": [0, 1]}]}]
+)
+def test_draws_alone_are_refused(project, rng, key):
+    project.write("data.csv", {"y": rng.normal(size=12)})
+    config = {"data": "data.csv", "fit": project.draws(y_rep=rng.normal(size=(200, 12)))}
+    assert "Add the program as `model`" in project.refusal(config | key)
