@@ -19,8 +19,9 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import numpy as np
 import pandas as pd
 import yaml
+from faults import FAULTS, size_for
 from harness import CORES, PEERS, peer, print_header, print_row
-from recipes import FAULTS, SHAPES, Case, counts, linear, negative_binomial, size_for
+from recipes import FAMILIES, HELD_OUT, SHAPES, Case, counts, linear, negative_binomial
 
 from ppc_cli import cache, progress
 from ppc_cli.config import load_config
@@ -76,7 +77,7 @@ class Study:
 
     def case(self, name: str, number: int) -> Case:
         rng = self.rng(name, number)
-        return SHAPES[name](rng) if name in SHAPES else FAULTS[name].case(rng, self.size(name))
+        return FAULTS[name].case(rng, self.size(name)) if name in FAULTS else (SHAPES | FAMILIES | HELD_OUT)[name](rng)
 
     def verdict(self, name: str, number: int) -> dict[str, Any]:
         try:
@@ -120,13 +121,21 @@ def percent(flags: Any) -> str:
     return f"{100 * np.mean(flags):.1f}%"
 
 
-def false_alarms(study: Study, count: int) -> None:
+def false_alarms(study: Study, count: int, shapes: Iterable[str] = SHAPES) -> None:
     print_header("Model and data", "Misfit", "Lead")
     every = []
-    for name in study.chosen(SHAPES):
+    for name in study.chosen(shapes):
         every.append(found := study.verdicts(name, count))
         print_row(name, percent(found.misfit), percent(found.lead))
     print_row("All", percent(pd.concat(every).misfit), percent(pd.concat(every).lead))
+
+
+def families(study: Study, count: int) -> None:
+    false_alarms(study, count // 2, FAMILIES)
+
+
+def held_out(study: Study, count: int) -> None:
+    false_alarms(study, count // 2, HELD_OUT)
 
 
 def power(study: Study, count: int) -> None:
@@ -215,7 +224,7 @@ def stability(study: Study, count: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (false_alarms, power, dharma, refits, stability)}
+    parts = {part.__name__: part for part in (false_alarms, families, held_out, power, dharma, refits, stability)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"run only these: {', '.join(parts)}")
     parser.add_argument("--sets", type=int, default=200, help="data sets of each shape; a fault has half as many")

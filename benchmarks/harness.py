@@ -29,12 +29,12 @@ PPC = Path(sys.executable).with_name("ppc")
 CORES = available_cores()
 _ENVIRONMENTS = {
     "python": ["python=3.12", "arviz>=1", "cmdstanpy", "matplotlib-base"],
-    "Rscript": ["r-cmdstanr", "r-bayesplot", "r-dharma", "r-mass"],
+    "Rscript": ["r-cmdstanr", "r-bayesplot", "r-dharma", "r-mass", "r-lme4", "r-brms"],
 }
 
 
 def peer(program: str) -> Path:
-    """`python` with ArviZ, or `Rscript` with bayesplot and DHARMa, installed from conda-forge on first use."""
+    """`python` with ArviZ, or `Rscript` with bayesplot, DHARMa and brms, installed from conda-forge on first use."""
     prefix = platformdirs.user_cache_path("ppc-benchmarks") / program
 
     async def install() -> None:

@@ -14,12 +14,12 @@ from ppc_cli.errors import InputError
 
 MANIFEST = ".ppc-files.json"
 STALE = "STALE.txt"
-_STAGING = ".ppc-staging"
+_STAGING, _LOCK = ".ppc-staging", ".ppc-lock"
 CONFIG_FILES = ("pvalues.csv", "parameters.csv", "pointwise.csv", "statistics.csv", "report.html", "result.json")
 BATCH_FILES = ("summary.csv", "summary.md", "junit.xml", "index.html")
 STUDY_FILES = ("holdout.csv", "prior.csv", "sensitivity.csv")
 RESERVED = {
-    name.casefold() for name in ("figures", MANIFEST, STALE, _STAGING, *CONFIG_FILES, *STUDY_FILES, *BATCH_FILES)
+    name.casefold() for name in ("figures", MANIFEST, STALE, _STAGING, _LOCK, *CONFIG_FILES, *STUDY_FILES, *BATCH_FILES)
 }
 
 # Held while files move, so that an interrupted run can wait for that moment to pass.
@@ -73,7 +73,7 @@ class OutputFolder:
         """The last file given arrives last, so its presence shows that the rest are there."""
         self.path.mkdir(parents=True, exist_ok=True)
         staging = self.path / _STAGING
-        with PUBLISHING, holding(self.path, fcntl.LOCK_EX):
+        with PUBLISHING, holding(self.path, fcntl.LOCK_EX, _LOCK):
             self.refuse_foreign(files)
             try:
                 staging.mkdir(exist_ok=True)

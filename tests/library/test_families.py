@@ -106,3 +106,15 @@ def test_the_posterior_is_the_given_priors_times_the_likelihood(project, rng, fa
     peers = simulate(family, eta[:, 1], {name: each[:, 0] for name, each in own.items()}, rng)
     ends = np.quantile(peers, [0.1, 0.3, 0.5, 0.7, 0.9], method="nearest")[:, None]
     np.testing.assert_allclose((drawn["y_rep"][:, 1] <= ends).mean(axis=1), (peers <= ends).mean(axis=1), atol=0.025)
+
+
+@pytest.mark.parametrize("family", ["beta_binomial", "negative_binomial"])
+def test_data_with_no_extra_noise_let_the_precision_run_without_harm(fitted, recovers, rng, family):
+    """Its likelihood must level off, and not turn into rounding error, as the precision grows without bound."""
+    is_binomial = family == "beta_binomial"
+    y = rng.binomial(20, special.expit(1), 60) if is_binomial else rng.poisson(np.e, 60)
+    done = fitted(
+        {"y": y}, family, f"y{' | trials(20)' if is_binomial else ''} ~ 1", sampler={"chains": 8, "retries": 0}
+    )
+    recovers(done, {"intercept": 1})
+    assert done.result["models"][0]["loo"]["p_loo"] < 3

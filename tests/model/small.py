@@ -9,7 +9,8 @@ from ppc_cli.model.reading.layout import lay_out
 from ppc_cli.model.reading.likelihood import read_likelihood
 from ppc_cli.model.reading.observations import observe
 from ppc_cli.model.stan.parser import parse
-from ppc_cli.model.writing.quantities import add_quantities
+from ppc_cli.model.writing.masking import MaskingWriter
+from ppc_cli.model.writing.quantities import Writer
 
 from .form import COUNT, POSITIVE, REAL, N, X, by_name, last_word, program
 
@@ -42,5 +43,6 @@ def read(source, data):
     likelihood = read_likelihood(parse(source, "small.stan"))
     stores = lay_out(likelihood)
     observed = observe(likelihood, stores, data)
-    canonical(add_quantities(likelihood, stores, observed, mode="plain").source, "written.stan")
+    canonical(Writer(likelihood, stores, observed, "plain").additions().source, "written.stan")
+    canonical(MaskingWriter(likelihood, stores, observed, "detailed").additions().source, "masked.stan")
     return {each.name: each for each in observed.outcomes}

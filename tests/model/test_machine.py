@@ -59,7 +59,7 @@ TEXTS = [
     *(f"append_row({pair})" for pair in ("v, v", "a, v", "v, i", "r, r", "M, r")),
     *(f"append_col({pair})" for pair in ("v, v", "a, r", "r, r", "M', v")),
     *"""
-    i % j; i %/% j; -i / j; +a; !i; !a; u ^ a; j ^ 2 / 3; -j ^ 2; v .^ 2; pow(u, i); fmod(a, b); fmod(i, j)
+    i % j; i %/% j; -i / j; +a; !i; u ^ a; j ^ 2 / 3; -j ^ 2; v .^ 2; pow(u, i); fmod(a, b); fmod(i, j)
     fmin(i, j) / 2; fmax(a, b); min(i, j) / 2; max(i, j); (i > 0 ? i : a) / 2; abs(i) / 2; sum(ks) / 3; floor(i) / 2
     pi(); positive_infinity(); negative_infinity(); not_a_number(); round(i + 0.5); step(0); int_step(0); 1_000 / 7
     mean(v); mean(M); sd(v); variance(M); dot_product(v, r); sum(ks[3:2]); size(a); log(v); abs(ks); square(v)

@@ -15,12 +15,12 @@ model {
   } else if (trouble == 2) {  // two modes
     target += log_mix(0.2, normal_lpdf(a | -1, 0.05), normal_lpdf(a | 1, 0.05));
     b ~ std_normal();
-  } else if (trouble == 3) {  // a bend
+  } else if (trouble == 3) {  // a cliff
     a ~ std_normal();
-    b ~ normal(2 * square(a), 0.25);
-  } else {  // finite only near 0
-    a ~ uniform(-0.02, 0.02);
-    b ~ uniform(-0.1, 0.1);
+    b ~ std_normal();
+    target += -exp(30 * a);
+  } else {  // it underflows, except near 0
+    target += log(exp(-(square(a) + square(b)) / 1e-5));
   }
 }
 generated quantities {

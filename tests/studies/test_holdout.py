@@ -117,7 +117,7 @@ def test_elpd_compares_an_outcome_with_its_logarithm(project, rng):
     models = {
         "plain": {"model": "linear", "formula": "y ~ 1"},
         "logged": {"model": "linear", "formula": "log(y) ~ 1"},
-        "base ten": {"model": "linear", "formula": "log10(y / 1000) ~ 1"},
+        "rescaled": {"model": "linear", "formula": "scale(log(y / 1000)) ~ 1"},
         "lognormal": {"model": "lognormal", "formula": "y ~ 1"},
     }
     config = {"data": "data.csv", "models": models, "discrepancies": [{"stat": "max", "gate": False}]}
@@ -130,8 +130,8 @@ def test_elpd_compares_an_outcome_with_its_logarithm(project, rng):
     assert "their elpd cannot be compared" in project.run(config).stdout
 
 
-def test_rows_of_censored_and_weighted_programs_are_held_out_whole(project, rng):
-    project.write("data.csv", {"y": [0, 1, 2, 3, 4, 5], "w": [4, 9, 8, 5, 2, 1], "site": list("ababab")})
+def test_a_weighted_row_is_held_out_whole(project, rng):
+    project.write("data.csv", {"y": [0, 1, 2, 3, 4, 5], "w": [4, 9, 8, 5, 2, 1], "site": list("ababab"), "x": range(6)})
     config = {"data": "data.csv", "model": project.program("weighted_counts"), "discrepancies": ["max"]}
     held, folds = held_out(project, config | {"holdout": {"where": "site == 'b'"}})
     assert held.result.pointwise[0].columns["observed"].tolist() == [1] * 9 + [3] * 5 + [5]

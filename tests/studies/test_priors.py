@@ -29,16 +29,7 @@ def test_the_priors_replicates_match_the_closed_form(project, kind, parameter):
     ]
     done = project.run(conjugate(project, kind, prior_checks=checks, sampler={"draws": 10_000}), plots=True)
     table, law = done.table("prior"), stats.norm(1, np.sqrt(4 + 1 / 4))
-    assert list(table.columns) == [
-        "config",
-        "model",
-        "discrepancy",
-        "rep_lower",
-        "rep_median",
-        "rep_upper",
-        "share",
-        "verdict",
-    ]
+    assert ",".join(table.columns) == "config,model,discrepancy,rep_lower,rep_median,rep_upper,share,verdict"
     assert table.iloc[0, 3:6].tolist() == approx(law.ppf([0.025, 0.5, 0.975]), abs=0.15)
     assert table.share.tolist() == approx([law.cdf(4) - law.cdf(-1), stats.norm.cdf(0.5)], abs=0.015)
     assert (done.status, table.verdict.tolist()) == (1, ["misfit", "ok"])

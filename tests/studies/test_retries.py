@@ -21,7 +21,7 @@ def awkward(project, rng):
 
 @pytest.mark.parametrize(
     ("trouble", "reason", "mean"),
-    [(1, "a chain was stuck", [1, 0]), (3, "transitions diverged", [0, 2]), (4, "no chain could start", [0, 0])],
+    [(1, "a chain was stuck", [1, 0]), (3, "transitions diverged", [-0.809, 0]), (4, "no chain could start", [0, 0])],
 )
 def test_a_fit_is_mended_and_the_printed_line_gets_there_directly(awkward, trouble, reason, mean):
     assert awkward(trouble, retries=0).status == 3

@@ -85,6 +85,8 @@ def _with_zeros(family: Family, zeros: Literal["inflated", "hurdle"], summary: s
 
 _LOGIT_SUMS = Sums("dot_product(total, eta) - dot_product(kept, log1p_exp(eta))")
 _SHAPES = "inv_logit(eta) * phi, inv_logit(-eta) * phi"
+# Far beyond 1e9, the beta-binomial's terms cancel to rounding error, which the sampler would take for a mode.
+_CAPPED = {"precision": "1 / (1 / phi + 1e-9)"}
 _LINEAR = Family("linear", "Continuous", "real", "normal(eta, sigma)", "identity", (SIGMA,))
 _LOGNORMAL = Family(
     "lognormal", "Positive, and normal in logs", "positive", "lognormal(eta, sigma)", "lognormal", (SIGMA,)
@@ -159,7 +161,13 @@ _TABLE = (
         sums=_LOGIT_SUMS,
     ),
     Family(
-        "beta_binomial", "Overdispersed successes", "successes", f"beta_binomial(trials, {_SHAPES})", "logit", (PHI,)
+        "beta_binomial",
+        "Overdispersed successes",
+        "successes",
+        f"beta_binomial(trials, {_SHAPES.replace('phi', 'precision')})",
+        "logit",
+        (PHI,),
+        _CAPPED,
     ),
     _POISSON,
     _NEGATIVE_BINOMIAL,

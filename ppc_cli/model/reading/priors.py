@@ -9,6 +9,7 @@ from ppc_cli.model.reading.terms import Term, is_prior, probability, terms_of
 from ppc_cli.model.stan.flow import CONTENT, Use
 from ppc_cli.model.stan.syntax import Add, name, statements
 
+_STANDARD = (("std_normal",), ("normal", 0, 1))
 # These have a finite volume, so no prior is a uniform one.
 _COMPACT = ("simplex", "unit_vector", "corr_matrix", "cholesky_factor_corr", "stochastic_matrix")
 
@@ -20,7 +21,7 @@ def is_top_level(likelihood: Likelihood, term: Term) -> bool:
     own = facts.parameters_in(law.variate if law else term.value)
     if own != facts.parameters_in(term.value) or (not law and len(own) > 1):
         return False
-    is_standard = not law or [arg.number for arg in law.args] in ([], [0, 1])
+    is_standard = not law or (law.distribution.name, *(arg.number for arg in law.args)) in _STANDARD
     if not (is_standard and len(own) == 1 and facts.parameters[min(own)].shape):
         return True
     used = facts.flow.parts([expr for site in likelihood.sites for expr in site.given])
