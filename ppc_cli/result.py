@@ -98,6 +98,7 @@ class CheckResult:
     origin: Literal["listed", "default", "lead"] = "listed"
     clues: tuple[Clue | None, ...] = ()  # for each row of a default check or lead
     columns_used: tuple[str, ...] = ()
+    label: str = ""  # `text`, for an axis
 
     def records(self) -> Iterator[dict[str, Any]]:
         columns = {name: column.tolist() for name, column in self.columns.items()}
@@ -190,6 +191,7 @@ class HeldOut:
 class PriorRow:
     name: str
     text: str
+    label: str  # `text`, for an axis
     within: tuple[float, float]
     wanted: float  # the share that must be within
     gate: bool

@@ -100,4 +100,4 @@ def _statistic(text: str, place: str, names: FitNames) -> Check:
     value = rehearse(term, names.outcomes, names.variables)
     if others or (value is not None and value.size != 1):
         raise InputError(f"`{text}` must give one number, as in mean({tested_outcomes(term)[0]}).")
-    return Check(text, text, place, term)
+    return Check(text, text, place, term, label=names.label_of(text, term))

@@ -73,6 +73,14 @@ def _finding(check: CheckResult, row: int) -> str:
     return f"p = {formatting.p_value(columns['p_value'], columns['draws'])}{calibrated}: {columns['verdict']}"
 
 
+def _briefly(check: CheckResult, row: int) -> str:
+    """For a small panel."""
+    columns = {name: column[row] for name, column in check.columns.items()}
+    if columns["verdict"] in ("undefined", "info"):
+        return _finding(check, row)
+    return f"{columns['verdict']}, p = {formatting.p_value(columns['p_value'], columns['draws'])}"
+
+
 def _distributions(rivals: Rivals) -> Chart:
     first = _first(rivals)
     is_alone = len(rivals) == 1 and isinstance(next(iter(rivals.values()))[0], str)
@@ -83,10 +91,7 @@ def _distributions(rivals: Rivals) -> Chart:
             for model, (_, check) in rivals.items()
         }
         element = name.removeprefix(first.name).removeprefix("[").removesuffix("]")
-        # A panel has no room for both p-values.
-        brief = _finding(first, row).replace(": ", ", ").split(", calibrated ")
-        finding = brief[0] if len(brief) == 1 else f"calibrated p = {brief[1]}"
-        title = "" if len(first.rows) == 1 else f"{element}: {finding}" if is_alone else element
+        title = "" if len(first.rows) == 1 else f"{element}: {_briefly(first, row)}" if is_alone else element
         panel, outside = (_scatter if first.is_realized else _histogram)(rivals, row, labels, title)
         panels.append(panel)
         hidden = max(hidden, outside)
@@ -95,7 +100,7 @@ def _distributions(rivals: Rivals) -> Chart:
     labels_of_axes = (
         ("T(observed data, parameters)", "T(replicate, parameters)")
         if first.is_realized
-        else (first.text, "Share of replicates")
+        else (first.label, "Share of replicates")
     )
     return Chart(first.name, first.name, subtitle, *labels_of_axes, tuple(panels), infinite + outside_note(hidden))
 
@@ -181,7 +186,7 @@ def _intervals(rivals: Rivals) -> Chart:
     note = (
         f"Showing the {len(shown)} most extreme of {len(first.rows):,} {noun}." if len(shown) < len(first.rows) else ""
     )
-    xlabel = f"{first.text}: replicated minus observed" if first.is_realized else first.text
+    xlabel = f"{first.label}: replicated minus observed" if first.is_realized else first.label
     return Chart(first.name, first.name, subtitle, xlabel, first.by, (panel,), note)
 
 
@@ -194,7 +199,13 @@ def joint(across: Statistic, up: Statistic) -> Chart:
     note = outside_note(max(share_outside(x, *xlim), share_outside(y, *ylim)))
     subtitle = "The data should lie within the cloud"
     return Chart(
-        "", "Two statistics together", subtitle, across.check.text, up.check.text, (Panel(marks, "", xlim, ylim),), note
+        "",
+        "Two statistics together",
+        subtitle,
+        across.check.label,
+        up.check.label,
+        (Panel(marks, "", xlim, ylim),),
+        note,
     )
 
 

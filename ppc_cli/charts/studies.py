@@ -24,7 +24,7 @@ def prior_chart(row: PriorRow) -> Chart:
         name=f"prior-{row.name}",
         title=f"Prior check: {row.name}",
         subtitle=f"{within} within {row.range}, where {wanted} should be: {row.verdict}",
-        xlabel=row.text,
+        xlabel=row.label,
         ylabel="Share of replicates",
         panels=panels,
         note=outside_note(max(hidden)),

@@ -99,6 +99,7 @@ def _comparison(statistic: Statistic, parts: list[tuple[dict[str, Array], Extrem
         origin="lead" if check.is_lead else "default" if check.default_for else "listed",
         clues=tuple(map(Clue, check.topics)),
         columns_used=_columns_in(check),
+        label=check.label or check.text,
     )
     return Comparison(result, Extremity.join([scores for _, scores in parts]))
 

@@ -122,6 +122,7 @@ def _check(
             Topic(cause, outcome.name, tuple(each.label for each in columns)) for _, columns in statistics.values()
         ),
         is_lead=name.startswith("unused"),
+        label=names.label_of(statistics[""][0], statistic) if is_single else name,
     )
 
 

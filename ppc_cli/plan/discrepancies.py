@@ -68,6 +68,7 @@ def _checks(entry: Discrepancy, place: str, names: FitNames, folder: Path) -> It
             entry.against,
             entry.gate,
             entry.tail or natural_tail(statistic),
+            label=names.label_of(text, statistic),
         )
 
 

@@ -1,5 +1,6 @@
 """What names mean once there is a fit, and the guards against a p-value that is silently wrong."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -11,7 +12,7 @@ from ppc_cli.data.binding import Input, undeclared_field
 from ppc_cli.data.gaps import find_gaps, refuse_gaps
 from ppc_cli.data.names import DataNames
 from ppc_cli.errors import InputError, suggestion
-from ppc_cli.expr import Call, Compiler, Name, Node, Source, Term, quote_name, syntax
+from ppc_cli.expr import FUNCTIONS, Call, Compiler, Name, Node, Source, Term, quote_name, syntax
 from ppc_cli.plan.cut import Cut, Shape
 from ppc_cli.plan.outcomes import aliases_of
 from ppc_cli.plan.suite import Outcome, Variable
@@ -203,6 +204,17 @@ class FitNames(DataNames):
                 "For part of the rows, use `by`."
             )
         return Term(outcome.text, source=Source(kind, source.name))
+
+    def label_of(self, text: str, statistic: object) -> str:
+        """`max(y)`, or a bare `max`, as `max(Reaction)`."""
+        used = statistic.sources("outcome", "residuals", "pearson", "misses") if isinstance(statistic, Term) else []
+        if len({source.name for source in used}) != 1:
+            return text
+        outcome = self.outcomes[used[0].name]
+        if text in FUNCTIONS and text not in self.definitions:
+            return f"{text}({outcome.label})"
+        is_other = bool(self.data.meanings("y")) and "y" not in outcome.aliases
+        return text if is_other else re.sub(r"(?<![\w.`'\"])y(?![\w.`'\"])", lambda _: outcome.label, text)
 
     def refuse_gaps(self, term: Term) -> None:
         """Dropping rows for a check's sake would change the fit, so a missing value is an error."""

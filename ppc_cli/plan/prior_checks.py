@@ -48,7 +48,9 @@ def _checks(entry: PriorCheck, place: str, names: FitNames) -> Iterator[Check]:
         if tried is not None and not 0 < tried.size <= _MOST_ELEMENTS:
             raise InputError(f"`{entry.stat}` gives {tried.size:,} numbers. Summarise them, as with max() or mean().")
         name, suffix = entry.name or entry.stat, f"({outcome})" if outcome else ""
-        yield Check(name + suffix, entry.stat + suffix, place, term, gate=entry.gate)
+        yield Check(
+            name + suffix, entry.stat + suffix, place, term, gate=entry.gate, label=names.label_of(entry.stat, term)
+        )
 
 
 def _terms(text: str, names: FitNames) -> dict[str, Term]:

@@ -197,6 +197,7 @@ class Check:
     default_for: tuple[str, Kind] | None = None  # a default check runs if this outcome is of this kind
     topics: tuple[Topic, ...] = ()  # of a default check, one for each element
     is_lead: bool = False
+    label: str = ""  # `text`, with the user's own name for the outcome
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,7 @@ def _rows(plausible: Plausible, statistic: Statistic, gate: bool) -> Iterator[Pr
         yield PriorRow(
             name=name,
             text=plausible.check.text,
+            label=plausible.check.label,
             within=plausible.within,
             wanted=plausible.share,
             gate=plausible.check.gate and gate,

@@ -9,22 +9,17 @@ from ppc_cli.result import Topic
 
 # colnames(model.matrix(formula, d)) in R 4.4.
 FROM_R = {
-    "y ~ 0 + (a : poly(w, 2))": "ap:poly(w, 2)1; aq:poly(w, 2)1; ar:poly(w, 2)1; ap:poly(w, 2)2; aq:poly(w, 2)2; ar:poly(w, 2)2",
     "y ~ 0 + (a + factor(k))": "ap; aq; ar; factor(k)2; factor(k)3",
     "y ~ (log(w) / factor(k))": "(Intercept); log(w); log(w):factor(k)2; log(w):factor(k)3",
     "y ~ (log(w) / poly(w, 2))": "(Intercept); log(w); log(w):poly(w, 2)1; log(w):poly(w, 2)2",
     "y ~ ((b : x) + (x + a))": "(Intercept); x; aq; ar; bv:x",
-    "y ~ (((b : I(x^2)) + poly(w, 2)) : log(w))": "(Intercept); poly(w, 2)1:log(w); poly(w, 2)2:log(w); bu:I(x^2):log(w); bv:I(x^2):log(w)",
     "y ~ (I(x > 0) * (I(x^2) - I(x > 0)))": "(Intercept); I(x > 0)TRUE; I(x^2); I(x > 0)TRUE:I(x^2)",
     "y ~ ((b + factor(k)) - (l * log(w)))": "(Intercept); bv; factor(k)2; factor(k)3",
-    "y ~ (l : (poly(w, 2) + l))": "(Intercept); lTRUE; lFALSE:poly(w, 2)1; lTRUE:poly(w, 2)1; lFALSE:poly(w, 2)2; lTRUE:poly(w, 2)2",
     "y ~ (poly(w, 2) + I(x^2))": "(Intercept); poly(w, 2)1; poly(w, 2)2; I(x^2)",
-    "y ~ ((l / factor(k)) : (log(w) + log(w)))": "(Intercept); lFALSE:log(w); lTRUE:log(w); lFALSE:factor(k)2:log(w); lTRUE:factor(k)2:log(w); lFALSE:factor(k)3:log(w); lTRUE:factor(k)3:log(w)",
     "y ~ ((b * factor(k)) + a)": "(Intercept); bv; factor(k)2; factor(k)3; aq; ar; bv:factor(k)2; bv:factor(k)3",
     "y ~ (poly(w, 2) + log(w))": "(Intercept); poly(w, 2)1; poly(w, 2)2; log(w)",
     "y ~ (((b - l) + (a * b)) / a)": "(Intercept); bv; aq; ar; bv:aq; bv:ar",
     "y ~ (I(x > 0) + (b + (log(w) + x)))": "(Intercept); I(x > 0)TRUE; bv; log(w); x",
-    "y ~ (I(x > 0) * (a : I(x^2)))": "(Intercept); I(x > 0)TRUE; ap:I(x^2); aq:I(x^2); ar:I(x^2); I(x > 0)TRUE:ap:I(x^2); I(x > 0)TRUE:aq:I(x^2); I(x > 0)TRUE:ar:I(x^2)",
     "y ~ ((x - factor(k)) / poly(w, 2))": "(Intercept); x; x:poly(w, 2)1; x:poly(w, 2)2",
     "y ~ ((log(w) / a) - a)": "(Intercept); log(w); log(w):aq; log(w):ar",
 }

@@ -45,6 +45,8 @@ def _numbers(values: Sequence[float]) -> list[str]:
     if largest >= 1e11 or (largest and largest < 1e-4):
         digits = 1 + decimals + math.floor(math.log10(largest))
         return [f"{each:.{max(digits, 1)}g}".replace("-", "−") for each in values]
+    if largest >= 1e6 and step >= 1e4:
+        return [f"{each / 1e6:,.10g}M".replace("-", "−") if round(each) else "0" for each in values]
     separator = "," if largest >= 10_000 else ""
     return [f"{round(each, max(decimals, 0)) + 0:{separator}.{max(decimals, 0)}f}".replace("-", "−") for each in values]
 

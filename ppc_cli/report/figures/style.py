@@ -3,8 +3,9 @@
 import logging
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -72,13 +73,23 @@ def _characters(path: str) -> frozenset[int]:
     return frozenset(font_manager.get_font(path).get_charmap())
 
 
+@cache
+def _system_fonts() -> list[font_manager.FontEntry]:
+    """Those without serifs first. matplotlib's own list lacks any that were installed after its first use."""
+    manager = font_manager.fontManager
+    for path in set(font_manager.findSystemFonts()) - {each.fname for each in manager.ttflist}:
+        with suppress(OSError, RuntimeError):
+            manager.addfont(path)
+    usable = (each for each in manager.ttflist if each.style == "normal" and Path(each.fname).exists())
+    return sorted(usable, key=lambda each: ("Sans" not in each.name and "Gothic" not in each.name, each.name))
+
+
 def _families(text: str) -> list[str]:
     """Ours, and then any of the system's that has characters which it lacks."""
     lacking = {ord(each) for each in text if not each.isascii()}
     families = [_FONT]
     lacking -= _characters(font_manager.findfont(_FONT)) if lacking else set()
-    upright = (each for each in font_manager.fontManager.ttflist if each.style == "normal")
-    for font in sorted(upright, key=lambda each: ("Sans" not in each.name and "Gothic" not in each.name, each.name)):
+    for font in _system_fonts() if lacking else ():
         if lacking and "Last Resort" not in font.name and lacking & _characters(font.fname):
             families.append(font.name)
             lacking -= _characters(font.fname)
