@@ -121,7 +121,11 @@ def entry(kind: str, key: str, make: Callable[[Path], None], *, again: bool = Fa
             if not found:
                 made = stack.enter_context(scratch())
                 make(made)
-                (made / MANIFEST).write_text(json.dumps({"version": VERSION, "sizes": _sizes(made)}))
+                sizes = _sizes(made)
+                (made / MANIFEST).write_text(json.dumps({"version": VERSION, "sizes": sizes}))
+                if kind == "fits" and _ledger().exists():
+                    with _ledger().open("a") as ledger:
+                        ledger.write(f"{sum(sizes.values())}\n")
                 # While another run reads the old entry, ours stays in scratch.
                 folder = made.rename(folder) if remove(folder) else made
         yield folder
@@ -174,15 +178,24 @@ def limit() -> float:
     return float(text) * 1e9
 
 
+def _ledger() -> Path:
+    """The fits' bytes when they were last measured, and those of each one since. Measuring thousands takes a second."""
+    return area("fits").with_name("fits.size")
+
+
 def prune(most_bytes: float) -> None:
     """Drop what killed runs left behind, then the least recently used fits."""
     for folder in _folders("scratch"):
         remove(folder)
+    with suppress(OSError, ValueError):
+        if 0 < sum(map(int, _ledger().read_text().split())) <= most_bytes:
+            return
     fits = entries("fits")
     total = sum(size for _, size in fits)
     for folder, size in fits:
         if total > most_bytes and remove(folder):
             total -= size
+    _ledger().write_text(f"{total}\n")
 
 
 def tidy(*, now: bool = False) -> None:

@@ -21,6 +21,8 @@ SECTIONS = {
     "plots": schema.Plot,
     "sampler": schema.Sampler,
     "calibrate": schema.Calibrate,
+    "holdout": schema.Holdout,
+    "prior_checks": schema.PriorCheck,
 }
 
 
@@ -49,7 +51,7 @@ def test_the_config_reference_has_every_key_with_its_default(heading):
 
 
 def test_every_model_and_kind_of_figure_is_listed():
-    assert first_column(page("models")) == set(library())
+    assert first_column(page("models").split("## Formulas")[0]) == set(library())
     assert first_column(page("figures")) == set(get_args(schema.PlotKind))
 
 
@@ -72,10 +74,22 @@ def test_whole_configs_are_valid(project, name):
 
 def test_the_tutorial_goes_as_told(project):
     project.ppc("init", "--example", "whitethroat")
-    first, rivals, one_more = blocks("tutorial")
+    first, mended, rivals = blocks("tutorial")
+    project.ppc("init", "whitethroat.csv", "--formula", "bp ~ age", "-o", "birds.yaml")
+    assert yaml.safe_load((project.path / "birds.yaml").read_text()) == yaml.safe_load(first)
     done = project.run(first)
-    assert (done.status, done.check("skew").verdict, done.check("min").verdict) == (1, "misfit", "misfit")
-    assert [project.run(text).status for text in (rivals, rivals + one_more)] == [0, 0]
+    # The sizes in the sentence have Monte Carlo error.
+    told, printed = (
+        re.sub(r"[\d.]+\b", "", " ".join(each.split())) for each in (*blocks("tutorial", "text"), done.stdout)
+    )
+    assert (done.status, told in printed) == (1, True)
+    assert done.result["models"][0]["findings"][0]["remedy"] in mended
+    done = project.run(mended)
+    assert (done.status, [each["columns"] for each in done.result["models"][0]["findings"]]) == (
+        0,
+        [["size"], ["Nspec"]],
+    )
+    assert [each["loo"]["elpd_difference"] < 0 for each in project.run(rivals).result["models"]] == [True, False]
 
 
 def test_the_python_check_runs(project, rng):

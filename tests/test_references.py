@@ -101,6 +101,7 @@ def test_roaches(project, reference):
         ("whitethroat", {"histograms-bp", "map-bp", "rootogram-bp", "zeros"}),
         ("mortality", {"miss_rate-outcome", "cell_chi_square", "calibration-outcome"}),
         ("wages", {"growth_p10", "spread", "slopes-density-log_wage"}),
+        ("habitat", {"prior-pairs_per_field", "sensitivity", "holdout-rootogram-bp"}),
         ("weather", {"switches_rain", "asymmetry_wind"}),
     ],
 )

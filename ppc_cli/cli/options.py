@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -48,6 +49,8 @@ def open_pool(jobs: int | None, warm_up: Callable[[], None] | None = None) -> It
     from ppc_cli.workers import Pool
 
     cache.limit()
+    # What is loaded by now stays, so collections may skip it, and forked workers keep sharing its pages.
+    gc.freeze()
     pool = Pool(jobs or available_cores(), warm_up)
     guard.on_interrupt.append(pool.close)
     try:

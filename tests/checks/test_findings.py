@@ -26,8 +26,9 @@ def run(project, data, y, model="linear", *args, inputs=None, plots=False, **mor
 
 
 def findings(done):
-    assert done.status in (0, 1), done.stderr
-    return done.result["models"][0]["findings"]
+    found = done.result["models"][0]["findings"]
+    assert done.status == any(each["gate"] for each in found), done.stderr
+    return found
 
 
 def by_site(rng, d, sd=1.0):

@@ -43,7 +43,7 @@ def test_transposed_axes_change_no_number(project):
     done = run(project)
     assert_reads_as(done, "numpyro")
     assert done.table("pointwise").equals(expected)
-    assert expected.loo_pit.notna().all()
+    assert expected.loo_pit.between(0, 1, inclusive="neither").all()
 
 
 def test_chains_that_disagree_are_found_whatever_the_order_of_axes(project):

@@ -9,7 +9,7 @@ def run(project, reference):
     def run(data, model, formula):
         path = str(reference / f"{data}.csv")
         done = project.run({"data": {"path": path, "missing": "drop"}, "model": model, "formula": formula})
-        assert done.status in (0, 1), done.stderr
+        assert done.status == any(each["gate"] for each in done.result["models"][0]["findings"]), done.stderr
         assert "run again" not in done.stdout or "Monte Carlo" in done.stdout
         return done
 

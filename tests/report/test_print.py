@@ -24,8 +24,10 @@ def svg(project, rng):
     def run(data, y_rep, checks=("max",), name="Reaction", **config):
         project.write("data.csv", data)
         config = {"data": "data.csv", "fit": project.draws(y_rep=y_rep), "outcomes": {name: "y_rep"}, **config}
-        done = project.run(config | {"discrepancies": list(checks)}, "--figure-format", "svg", plots=True)
-        assert done.status in (0, 1), done.stderr
+        done = project.run(
+            config | {"discrepancies": list(checks)}, "--figure-format", "svg", "--exit-zero", plots=True
+        )
+        assert done.status == 0, done.stderr
         return {path.stem: texts(path.read_bytes()) for path in (done.folder / "figures").iterdir()}
 
     return run
