@@ -28,8 +28,9 @@ from ppc_cli.config import load_config
 from ppc_cli.engine.toolchain import toolchain
 from ppc_cli.errors import PpcError
 from ppc_cli.result import ModelResult
-from ppc_cli.run.execute import Options, execute
-from ppc_cli.run.plan import plan
+from ppc_cli.run.execute import execute
+from ppc_cli.run.job import Options
+from ppc_cli.run.prepare import prepare_job
 from ppc_cli.workers import Workers
 
 SAMPLER = {"chains": 2, "warmup": 150, "draws": 500}
@@ -46,7 +47,7 @@ def run(case: Case, seed: int, **keys: Any) -> ModelResult:
             header = ",".join(f"y_rep.{i + 1}" for i in range(case.draws.shape[1]))
             np.savetxt(folder / "draws.csv", case.draws, "%.6g", ",", header=header, comments="")
             config["fit"] = "draws.csv"
-        job = plan("simulated", load_config(yaml.dump(config).encode(), "simulated.yaml", folder))
+        job = prepare_job("simulated", load_config(yaml.dump(config).encode(), "simulated.yaml", folder))
         result = execute(job, Options(plots=False), Workers()).models[0]
     cache.tidy()
     return result

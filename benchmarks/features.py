@@ -10,6 +10,7 @@ import yaml
 from harness import PPC, measure, print_header, print_row
 
 SIZES = (700, 20_000)
+WIDE = [f"v{number}" for number in range(60)]  # unused, but for one row of the table
 INPUTS = {"X": "cbind(x, east)", "with_log_lik": 0}
 ONE_CHECK = {"data": "data.csv", "model": "linear", "inputs": INPUTS, "discrepancies": ["max"]}
 FIGURES = [
@@ -43,8 +44,12 @@ FEATURES = {
     "Default checks, continuous": DEFAULTS,
     "Default checks, counts": DEFAULTS | {"model": "poisson"} | inputs(y="count"),
     "Default checks, binary": DEFAULTS | {"model": "logistic"} | inputs(y="event"),
+    "Default checks, 40 predictors": DEFAULTS | inputs(X=f"cbind({', '.join(WIDE[:40])})"),
+    "Default checks, rows / 10 groups": DEFAULTS | inputs(group="index(g)"),
+    "`sensitivity`": {"sensitivity": True},
+    "`prior_checks`": {"prior_checks": [{"stat": "max", "within": [0, 100]}]},
+    "`holdout: true`": {"holdout": True},
     "LOO": inputs(with_log_lik=1),
-    "Diagnostics of rows / 10 varying intercepts": inputs(group="index(g)"),
     "`fit` from NetCDF": {"model": None, "inputs": None, "fit": "fit.nc"},
 }
 
@@ -54,6 +59,7 @@ def simulate(rows: int) -> pd.DataFrame:
     table = pd.DataFrame(rng.uniform(-1, 1, (rows, 3)), columns=["x", "east", "north"])
     table["g"], table["t"] = rng.permutation(rows) // 10, rng.permutation(rows)
     table["y"] = 10 + table.x + 0.5 * rng.normal(size=rows)[table.g] + rng.normal(size=rows)
+    table = table.join(pd.DataFrame(rng.normal(size=(rows, len(WIDE))), columns=WIDE))
     return table.round(5).assign(count=rng.poisson(np.exp(1 + table.x)), event=rng.binomial(1, 0.5 + table.x / 3))
 
 

@@ -23,7 +23,7 @@ from ppc_cli import cache
 from ppc_cli.config import load_config
 from ppc_cli.engine.build import precompiled_header
 from ppc_cli.engine.toolchain import toolchain
-from ppc_cli.run.plan import plan
+from ppc_cli.run.prepare import prepare_job
 from ppc_cli.workers import Workers
 
 LIGHT = {"discrepancies": [{"stat": "max", "gate": False}], "inputs": {"with_log_lik": 0}, "calibrate": False}
@@ -218,7 +218,7 @@ def folds(folder: Path, _: str) -> None:
     case = epilepsy(folder, "negative_binomial", f"{EPILEPSY} + (1 | patient)")
     measure([PPC, "run", case.config(folder), "--no-cache"], folder)
     config = case.config(folder, holdout=True)
-    holdout = plan("", load_config(config.read_bytes(), "", folder)).models[0].studies.holdout
+    holdout = prepare_job("", load_config(config.read_bytes(), "", folder)).models[0].studies.holdout
     seconds = measure([PPC, "run", config], folder).seconds
     data = pd.read_csv(folder / "epilepsy.csv")
     data.assign(fold=holdout.unit_folds + 1).to_csv(folder / "epilepsy.csv", index=False)

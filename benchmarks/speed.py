@@ -5,8 +5,10 @@ All data are simulated. Both sides run the same executable with the same setting
 
 import argparse
 import json
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,11 @@ import numpy as np
 import pandas as pd
 import yaml
 from harness import CORES, PEERS, PPC, ROOT, Cost, executable, measure, peer, print_header, print_row
+
+from ppc_cli.engine.build import Build
+from ppc_cli.engine.toolchain import toolchain
+from ppc_cli.model.program import read_program
+from ppc_cli.workers import Workers
 
 REGRESSION, NORMAL = (ROOT / "tests" / "programs" / f"{name}.stan" for name in ("regression", "normal"))
 PREDICTORS = [f"x{k}" for k in range(1, 8)]
@@ -50,10 +57,10 @@ class Race:
         self.theirs([config])
 
     def ours(self, config: Path, runs: int = 1, *, cached: bool = False) -> Cost:
-        return measure([PPC, "run", config, *["--no-cache"] * (not cached)], self.folder, runs)
+        return measure([PPC, "run", config, *([] if cached else ["--no-cache"])], self.folder, runs)
 
     def theirs(self, configs: list[Path], runs: int = 1) -> list[Cost]:
-        scripts = [("python", "arviz_job.py"), *[("Rscript", "bayesplot_job.R")] * self.with_r]
+        scripts = [("python", "arviz_job.py"), ("Rscript", "bayesplot_job.R")][: None if self.with_r else 1]
         files = [config.with_suffix(".csv") for config in configs]
         return [
             measure([peer(program), PEERS / script, self.executable, CORES, *files], self.folder, runs)
@@ -72,7 +79,13 @@ class Race:
     def report(self, job: str, floor: Cost | None, ours: Cost, theirs: list[Cost]) -> None:
         best = min(theirs, key=lambda cost: cost.seconds)
         ratios = f"{best.seconds / ours.seconds:.1f}×", f"{ours.megabytes / best.megabytes:.2f}"
-        print_row(job, f"{floor.seconds:.3g} s" if floor else "", ours, *[*theirs, ""][:2], *ratios)
+        print_row(
+            job,
+            f"{floor.seconds:.3g} s, {ours.seconds / floor.seconds:.2f}×" if floor else "",
+            ours,
+            *[*theirs, ""][:2],
+            *ratios,
+        )
 
 
 def against_peers(race: Race) -> None:
@@ -81,7 +94,9 @@ def against_peers(race: Race) -> None:
         table = simulate(rows)
         config = write_job(race.folder / f"rows{rows}", table)
         theirs = race.theirs([config], runs)
-        race.report(f"{rows:,} rows", race.floor(table), race.ours(config, max(runs, 3)), theirs)
+        race.report(f"{rows:,} rows", race.floor(table), race.ours(config, runs), theirs)
+    defaults = write_job(race.folder / "defaults", table, discrepancies=["default_checks"])
+    race.report(f"{rows:,} rows, default checks", race.floor(table), race.ours(defaults), theirs)
     write_job(config, table, discrepancies=[*STATISTICS[:-1], "kurtosis"])
     race.report(f"{rows:,} rows, after editing a discrepancy", None, race.ours(config, 3, cached=True), theirs)
 
@@ -89,23 +104,16 @@ def against_peers(race: Race) -> None:
 def batch(race: Race) -> None:
     configs = [write_job(race.folder / "batch" / f"small{i}", simulate(100, i)) for i in range(50)]
     print_header("Job", "CmdStan alone", "ppc", "ArviZ", "bayesplot", "Speed", "Memory")
-    race.report("50 configs of 100 rows", None, race.ours(race.folder / "batch", 3), race.theirs(configs))
+    race.report("50 configs of 100 rows", None, race.ours(race.folder / "batch"), race.theirs(configs))
 
 
 def scaling(race: Race) -> None:
-    table, tall = simulate(18_005), simulate(180_050)
-    by_group = [{"stat": f"{name}(y)", "by": "g"} for name in STATISTICS]
-
-    def against(cost: Cost, base: Cost) -> str:
-        return f"{cost.seconds / base.seconds:.1f}× the time"
-
-    print_header("Job", "ppc", "Against 18,005 rows", "CmdStan alone")
-    base, base_floor = race.ours(write_job(race.folder / "base", table), 3), race.floor(table)
-    print_row("18,005 rows", base, "", f"{base_floor.seconds:.3g} s")
-    cost = race.ours(write_job(race.folder / "grouped", table, discrepancies=by_group))
-    print_row("The five statistics in 1,000 groups", cost, against(cost, base), "")
-    cost, floor = race.ours(write_job(race.folder / "tall", tall)), race.floor(tall)
-    print_row("180,050 rows", cost, against(cost, base), f"{floor.seconds:.3g} s, {against(floor, base_floor)}")
+    table, defaults = simulate(18_005), {"discrepancies": ["default_checks"]}
+    base = race.ours(write_job(race.folder / "base", table, **defaults))
+    tall = race.ours(write_job(race.folder / "tall", simulate(180_050), **defaults))
+    print_header("Job", "ppc", "Time for each row")
+    print_row("18,005 rows, default checks", base, "1")
+    print_row("180,050 rows, default checks", tall, f"{tall.seconds / base.seconds / 10:.2f}")
 
 
 def overheads(race: Race) -> None:
@@ -122,8 +130,23 @@ def overheads(race: Race) -> None:
     )
 
 
+def builds(race: Race) -> None:
+    """A multilevel program that is new to both."""
+    source = (ROOT / "benchmarks" / "programs" / "multilevel.stan").read_text()
+    (race.folder / "new.stan").write_text(source.replace("2.5", f"2.5{time.time_ns() % 10**6}"))
+    build = Build(read_program(race.folder / "new.stan"))
+    started = time.perf_counter()
+    with build.executable(Workers()):
+        ours = time.perf_counter() - started
+    started, command = time.perf_counter(), ["make", "-C", toolchain().home, race.folder / "new"]
+    subprocess.run(command, env=toolchain().build_environment(), check=True, capture_output=True)
+    plain = time.perf_counter() - started
+    print_header("Job", "ppc", "CmdStan's `make`", "Share of its time")
+    print_row("Building a multilevel program", f"{ours:.1f} s", f"{plain:.1f} s", f"{ours / plain:.2f}")
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (against_peers, batch, scaling, overheads)}
+    parts = {part.__name__: part for part in (against_peers, batch, scaling, overheads, builds)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"run only these: {', '.join(parts)}")
     parser.add_argument("--no-r", action="store_true", help="leave out bayesplot, which needs 10 GB of memory")

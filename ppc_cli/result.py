@@ -1,7 +1,7 @@
 """What a run found: frozen records, which `report` turns into text and figures."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ppc_cli.chart import Chart
@@ -262,6 +262,12 @@ class ModelResult:
     @property
     def misfits(self) -> int:
         return self.count_misfits(gate=True)
+
+    def joined(self, findings: Iterable[Finding], problems: Iterable[str]) -> "ModelResult":
+        """With a study's findings, and its reasons for distrust."""
+        ordered = sorted((*self.findings, *findings), key=lambda each: (not each.gate, each.is_lead))
+        health = replace(self.health, problems=(*self.health.problems, *problems))
+        return replace(self, findings=tuple(ordered), health=health)
 
     def survives(self, level: float, families: int = 1) -> bool:
         """Whether a misfit remains at a stricter level. No level is stricter than the draws can resolve."""

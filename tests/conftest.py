@@ -20,7 +20,7 @@ from ppc_cli import cache
 from ppc_cli.config import load_config
 from ppc_cli.engine.toolchain import toolchain
 from ppc_cli.errors import InputError
-from ppc_cli.run.plan import plan
+from ppc_cli.run.prepare import prepare_job
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -101,7 +101,7 @@ class Project:
     def plan(self, config):
         """Everything before the fit, in this process."""
         path = self.write("check.yaml", config)
-        return plan("check", load_config(path.read_bytes(), "check.yaml", self.path))
+        return prepare_job("check", load_config(path.read_bytes(), "check.yaml", self.path))
 
     def refusal(self, config):
         with pytest.raises(InputError) as caught:

@@ -1,4 +1,4 @@
-"""The figures of one model. Those of its discrepancies are in `statistics`."""
+"""The figures of one model. Those of its discrepancies are in `discrepancies`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -8,8 +8,8 @@ import numpy as np
 
 from ppc_cli.chart import Chart
 from ppc_cli.charts import continuous
+from ppc_cli.charts.discrepancies import joint, trace
 from ppc_cli.charts.kinds import FIGURES
-from ppc_cli.charts.statistics import joint, trace
 from ppc_cli.charts.subject import Subject
 from ppc_cli.checks.evidence import Evidence
 from ppc_cli.checks.examine import Examination

@@ -94,7 +94,7 @@ def command(
     from ppc_cli.run.batch import Batch, Planner
     from ppc_cli.run.cluster import Cluster
     from ppc_cli.run.discovery import discover
-    from ppc_cli.run.execute import Options
+    from ppc_cli.run.job import Options
 
     guard.on_interrupt.append(PUBLISHING.acquire)
     folder = OutputFolder(output)

@@ -55,11 +55,11 @@ def _structure(outcome: "Outcome") -> Iterator[str]:
 def _describe(job: "Job") -> Iterator[str]:
     from ppc_cli.errors import listing
     from ppc_cli.report.terminal import table_lines
-    from ppc_cli.report.views import Cell, Table
+    from ppc_cli.report.views import Cell, TextTable
 
     for model in job.models:
         rows = [[Cell(name), *map(Cell, facts)] for name, facts in model.inputs.items()]
-        yield from table_lines(Table(f"{job.name}: {model.name}", ["input", "value", "from"], "<<<", rows))
+        yield from table_lines(TextTable(f"{job.name}: {model.name}", ["input", "value", "from"], "<<<", rows))
         for name, each in model.suite.outcomes.items():
             yield f"  Outcome: {name}{f' ~ {each.law.words}' if each.law else ''}, against {each.replicate.text}"
             yield from (f"    {line}" for line in _structure(each))

@@ -65,7 +65,7 @@ def _literal(given: Any) -> Any:
 _SCALAR = ["string", "number", "boolean"]
 Count = Annotated[int, BeforeValidator(_number)]
 Expression = Annotated[str, WithJsonSchema({"type": _SCALAR})]
-Input = Annotated[Any, BeforeValidator(_literal), WithJsonSchema({"type": [*_SCALAR, "array"]})]
+InputValue = Annotated[Any, BeforeValidator(_literal), WithJsonSchema({"type": [*_SCALAR, "array"]})]
 OneOrMore = Annotated[
     tuple[str, ...],
     BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
@@ -202,7 +202,7 @@ class _ModelKeys(Section):
     formula: OneOrMore = _key("For a library model: the outcome's formula, and then those of other parameters.", ())
     priors: dict[str, Expression | None] = _key("For a library model: a parameter → its prior.", {})
     define: dict[str, Expression | None] = _key("Named expressions, usable anywhere.", {})
-    inputs: dict[str, Input | None] = _key("Stan data variable → an expression, a number or a list.", {})
+    inputs: dict[str, InputValue | None] = _key("Stan data variable → an expression, a number or a list.", {})
     inputs_file: str | None = _key("A Stan data file: JSON, or an R dump (.R).")
     outcomes: dict[str, Annotated[OutcomeEntry, _short_for("replicate", OutcomeEntry)] | None] = _key(
         "What is checked → an expression for its replicate, or a mapping.", {}

@@ -10,6 +10,7 @@ from ppc_cli.config import DEFAULT_CHECKS, Config, Discrepancy, Holdout
 from ppc_cli.errors import InputError, counted
 from ppc_cli.expr import Array, Source, Term, parse
 from ppc_cli.model.description import Masking
+from ppc_cli.plan.columns import is_from_outcome
 from ppc_cli.plan.cut import Cut, taken
 from ppc_cli.plan.defaults import held_out_checks
 from ppc_cli.plan.discrepancies import compile_by, compile_checks
@@ -18,6 +19,7 @@ from ppc_cli.plan.names import FitNames
 from ppc_cli.plan.suite import Censoring, Check, Outcome, Suite
 
 NEVER = -1  # the fold of a row that is always fitted
+_POOLING = ("scale", "group_mean", "group_sum", "group_first", "ave", "cumsum")
 NO_ONE_FIT = "it reads parameters, of which each fold has its own"
 
 
@@ -93,16 +95,12 @@ def _refuse_leaks(outcomes: Mapping[str, Outcome], names: FitNames, masking: Mas
     remedy = "so held-out rows would reach their own fit. Give that number as a constant."
     if masking.leak:
         raise InputError(f"{masking.leak}, {remedy}")
-    for outcome in outcomes.values():
-        assert outcome.law
-        own = {outcome.input, *outcome.law.made_from, *np.unique(getattr(outcome.law.observations, "source", []))}
-        for name, given in names.inputs.items():
-            for part in given.term.walk() if given.term and name not in own else ():
-                is_summary = part.calls("group_mean", "group_sum", "group_first", "ave", "cumsum") or (
-                    part.function is not None and part.function.kind == "Summaries" and not part.calls("length")
-                )
-                if is_summary and {each.column or each.definition for each in part.args[0].walk()} & outcome.aliases:
-                    raise InputError(f"the input `{name}` uses `{part.text}`, {remedy}")
+    parts = ((name, part) for name, given in names.inputs.items() if given.term for part in given.term.walk())
+    for name, part in parts:
+        is_summary = part.function is not None and part.function.kind == "Summaries" and not part.calls("length")
+        is_pooled = is_summary or part.calls(*_POOLING)
+        if is_pooled and any(is_from_outcome(part.args[0], each) for each in outcomes.values()):
+            raise InputError(f"the input `{name}` uses `{part.text}`, {remedy}")
 
 
 def _folds(

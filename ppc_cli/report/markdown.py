@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ppc_cli.progress import printable
 from ppc_cli.report import views, wording
-from ppc_cli.report.views import Block, Cell, Heading, Table
+from ppc_cli.report.views import Cell, Heading, Passage, TextTable
 from ppc_cli.result import Ending
 
 # GitHub refuses a comment of over 65,536 characters.
@@ -23,9 +23,9 @@ def _cell(cell: Cell) -> str:
     return f"**{_escaped(cell.text)}**" if cell.tone in ("misfit", "error", "unreliable") else _escaped(cell.text)
 
 
-def _lines(blocks: Iterable[Block]) -> Iterator[str]:
+def _lines(blocks: Iterable[Passage]) -> Iterator[str]:
     for block in blocks:
-        if isinstance(block, Table):
+        if isinstance(block, TextTable):
             if block.title:
                 yield from ["", f"**{_escaped(block.title)}**"]
             yield from ["", f"| {' | '.join(map(_escaped, block.header))} |"]

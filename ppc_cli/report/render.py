@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any
 
 from ppc_cli.chart import Chart, FigureFormat
+from ppc_cli.charts.discrepancies import discrepancy_charts
 from ppc_cli.charts.findings import finding_charts
-from ppc_cli.charts.statistics import discrepancy_charts
 from ppc_cli.charts.studies import prior_chart, sensitivity_chart
 from ppc_cli.report import html, junit, markdown, records, tables
 from ppc_cli.result import Ending, ModelResult, Result

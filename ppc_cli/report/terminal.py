@@ -11,7 +11,7 @@ from rich.cells import cell_len
 
 from ppc_cli.progress import printable
 from ppc_cli.report import views, wording
-from ppc_cli.report.views import Block, Cell, Heading, Table
+from ppc_cli.report.views import Cell, Heading, Passage, TextTable
 from ppc_cli.result import STATUS_NAMES, Ending, Result
 
 _COLOURS = {
@@ -42,7 +42,7 @@ def _shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 21]}…{text[-20:]}"
 
 
-def table_lines(table: Table) -> Iterator[str]:
+def table_lines(table: TextTable) -> Iterator[str]:
     rows = [[Cell(name) for name in table.header], *table.rows]
     texts = [[_shortened(_one_line(row[0].text)), *(_one_line(cell.text) for cell in row[1:])] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*texts)]
@@ -57,11 +57,11 @@ def table_lines(table: Table) -> Iterator[str]:
     yield from (f"  {_one_line(line)}" for line in table.footer)
 
 
-def _lines(blocks: Iterable[Block]) -> Iterator[str]:
+def _lines(blocks: Iterable[Passage]) -> Iterator[str]:
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 10**6
     was_table, is_after_heading = True, False
     for block in blocks:
-        if isinstance(block, Table):
+        if isinstance(block, TextTable):
             if not (was_table or is_after_heading):
                 yield ""
             yield from table_lines(block)
@@ -73,7 +73,7 @@ def _lines(blocks: Iterable[Block]) -> Iterator[str]:
         else:
             wrapped = textwrap.fill(_one_line(block.text), width, initial_indent="  ", subsequent_indent="    ")
             yield _styled(wrapped, block.tone)
-        was_table, is_after_heading = isinstance(block, Table), isinstance(block, Heading)
+        was_table, is_after_heading = isinstance(block, TextTable), isinstance(block, Heading)
     if not was_table:
         yield ""
 

@@ -19,7 +19,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     title: str
     header: Sequence[str]
     align: str  # < or > for each column
@@ -37,7 +37,7 @@ def _shown(check: CheckResult, is_folded: bool) -> list[Record]:
     return [each for each in check.records() if is_whole or each["verdict"] in ("misfit", "lead")]
 
 
-def checks(model: ModelResult, most_each: int, title: str = "", *, is_folded: bool = True) -> Table:
+def checks(model: ModelResult, most_each: int, title: str = "", *, is_folded: bool = True) -> TextTable:
     """Of a discrepancy with over `most_each` rows, the most extreme are shown."""
     is_calibrated = any("mcse_calibrated" in check.columns for check in model.checks)
     rows, footer = [], []
@@ -81,10 +81,10 @@ def checks(model: ModelResult, most_each: int, title: str = "", *, is_folded: bo
         "adjusted",
         "verdict",
     ]
-    return Table(title, header, "<" + ">" * (len(header) - 2) + "<", rows, footer)
+    return TextTable(title, header, "<" + ">" * (len(header) - 2) + "<", rows, footer)
 
 
-def side_by_side(result: Result, most_each: int) -> Table:
+def side_by_side(result: Result, most_each: int) -> TextTable:
     """Each model's p-value for each check, and their LOO scores."""
     found: dict[str, dict[tuple[str, str], dict[str, Record]]] = {}
     for model in result.models:
@@ -109,7 +109,7 @@ def side_by_side(result: Result, most_each: int) -> Table:
             rows.append([*cells, *(_verdict_cell(line.get(model.name)) for model in result.models)])
     rows += _elpd_rows(result, footer)
     names = [model.name for model in result.models]
-    return Table("p-values side by side", ["check", "observed", *names], "<>" + ">" * len(names), rows, footer)
+    return TextTable("p-values side by side", ["check", "observed", *names], "<>" + ">" * len(names), rows, footer)
 
 
 def _verdict_cell(record: Record | None) -> Cell:
@@ -140,19 +140,19 @@ def _with_error(total: float, error: float) -> str:
     return f"{total:,.1f} ± {error:,.1f}"
 
 
-def prior_checks(model: ModelResult) -> Table:
+def prior_checks(model: ModelResult) -> TextTable:
     rows = []
     for row in model.prior_rows:
         lower, middle, upper = formatting.numbers(*row.quantiles)
         verdict = row.verdict if row.gate or row.verdict == "ok" else f"{row.verdict} (no gate)"
         shares = (formatting.share(row.share), formatting.share(row.wanted))
         rows.append([*_cells(row.name, middle, f"{lower} to {upper}", row.range, *shares), Cell(verdict, row.verdict)])
-    return Table(
+    return TextTable(
         "Prior checks", ["check", "replicated", "95% interval", "range", "within", "wanted", "verdict"], "<>>>>><", rows
     )
 
 
-def of_studies(model: ModelResult, most_each: int) -> Iterator["Block"]:
+def of_studies(model: ModelResult, most_each: int) -> Iterator["Passage"]:
     if model.prior_rows:
         yield prior_checks(model)
     if held := model.held_out:
@@ -169,7 +169,7 @@ def of_studies(model: ModelResult, most_each: int) -> Iterator["Block"]:
         yield from map(Cell, studies.sensitivity_sentences(model.sensitivity))
 
 
-def estimates(title: str, chosen: Sequence[Estimates], most_each: int) -> Table:
+def estimates(title: str, chosen: Sequence[Estimates], most_each: int) -> TextTable:
     rows = []
     for each in chosen:
         for i, name in enumerate(each.titles[:most_each]):
@@ -181,7 +181,7 @@ def estimates(title: str, chosen: Sequence[Estimates], most_each: int) -> Table:
         for each in chosen
         if len(each.names) > most_each
     ]
-    return Table(title, ["name", "mean", "sd", "95% interval", "P(> 0)"], "<>>>>", rows, footer)
+    return TextTable(title, ["name", "mean", "sd", "95% interval", "P(> 0)"], "<>>>>", rows, footer)
 
 
 def quantities(model: ModelResult) -> list[Estimates]:
@@ -199,7 +199,7 @@ def main_parameters(model: ModelResult) -> list[Estimates]:
     ]
 
 
-def estimates_side_by_side(result: Result, with_parameters: bool) -> Table:
+def estimates_side_by_side(result: Result, with_parameters: bool) -> TextTable:
     found: dict[tuple[bool, str], dict[str, dict[str, Cell]]] = {}
     for model in result.models:
         for each in [*(main_parameters(model) if with_parameters else []), *quantities(model)]:
@@ -214,7 +214,7 @@ def estimates_side_by_side(result: Result, with_parameters: bool) -> Table:
         for key in sorted(found, key=lambda key: key[0])
         for name, cells in found[key].items()
     ]
-    return Table("Estimates side by side: mean (sd)", ["name", *names], "<" + ">" * len(names), rows)
+    return TextTable("Estimates side by side: mean (sd)", ["name", *names], "<" + ">" * len(names), rows)
 
 
 def remarks(model: ModelResult, alpha: float) -> Iterator[Cell]:
@@ -233,7 +233,7 @@ def remarks(model: ModelResult, alpha: float) -> Iterator[Cell]:
     yield Cell(f"Sampler: {wording.health(model.health)}")
 
 
-def summary(endings: Sequence[Ending], with_messages: bool) -> Table:
+def summary(endings: Sequence[Ending], with_messages: bool) -> TextTable:
     rows = [
         [
             *_cells(row.config, row.model),
@@ -244,7 +244,7 @@ def summary(endings: Sequence[Ending], with_messages: bool) -> Table:
     ]
     header = ["config", "model", "status", "misfits", "checks", "seconds", "message"]
     shown = slice(None if with_messages else -1)
-    return Table("", header[shown], "<<<>>><"[shown], [row[shown] for row in rows])
+    return TextTable("", header[shown], "<<<>>><"[shown], [row[shown] for row in rows])
 
 
 @dataclass(frozen=True)
@@ -252,10 +252,10 @@ class Heading:
     text: str
 
 
-Block = Table | Heading | Cell
+Passage = TextTable | Heading | Cell
 
 
-def overview(result: Result, most_each: int = 12) -> Iterator[Block]:
+def overview(result: Result, most_each: int = 12) -> Iterator[Passage]:
     """One config, for the terminal and for Markdown."""
     if len(result.models) > 1:
         yield from _overview_of_rivals(result, most_each)
@@ -271,7 +271,7 @@ def overview(result: Result, most_each: int = 12) -> Iterator[Block]:
     yield from of_studies(model, most_each)
 
 
-def _overview_of_rivals(result: Result, most_each: int) -> Iterator[Block]:
+def _overview_of_rivals(result: Result, most_each: int) -> Iterator[Passage]:
     for model in (each for each in result.models if each.findings):
         yield Heading(f"Findings in {model.name}")
         yield from findings(model)

@@ -18,9 +18,9 @@ from ppc_cli.report.folder import OutputFolder
 from ppc_cli.report.render import config_files
 from ppc_cli.result import Ending, ModelResult, Result
 from ppc_cli.run.discovery import Entry
-from ppc_cli.run.execute import Options, execute
-from ppc_cli.run.job import Job
-from ppc_cli.run.plan import plan
+from ppc_cli.run.execute import execute
+from ppc_cli.run.job import Job, Options
+from ppc_cli.run.prepare import prepare_job
 from ppc_cli.workers import Workers
 
 
@@ -36,7 +36,7 @@ class Planner:
         source, folder = (str(entry.path), entry.path.parent) if entry.path else ("standard input", Path())
         config = load_config(raw, source, folder, data=self.data, settings=self.settings)
         is_piped = entry.path is not None and config.file.data is not None and config.file.data.path == "-"
-        return plan(entry.name, config, self._standard_input() if is_piped else None)
+        return prepare_job(entry.name, config, self._standard_input() if is_piped else None)
 
     def _standard_input(self) -> bytes | None:
         """Read once, for all the configs that want it."""

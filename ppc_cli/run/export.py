@@ -1,15 +1,20 @@
 """A fit, with its data and replicates, in the groups that ArviZ expects."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from ppc_cli import cache
 from ppc_cli.checks.replicates import open_evidence, stored
 from ppc_cli.engine import netcdf
-from ppc_cli.engine.store import Field, blocks
+from ppc_cli.engine.sample import Fit
+from ppc_cli.engine.store import Draws, Field, blocks
 from ppc_cli.errors import InputError
-from ppc_cli.run.job import Job
+from ppc_cli.run.job import Job, ModelJob
+from ppc_cli.studies.refit import refit
 from ppc_cli.workers import Workers
 
 
@@ -19,7 +24,7 @@ def export(job: Job, name: str | None, target: Path, workers: Workers) -> None:
     if target.exists() or not target.parent.is_dir():
         raise InputError(f"{target} exists, or its folder does not. Name a new file.")
     suite = chosen.suite
-    with chosen.fit.draws(workers, title=job.name) as draws, cache.scratch() as folder:
+    with _sound_draws(chosen, job.name, workers) as draws, cache.scratch() as folder:
         evidence = open_evidence(suite, draws, workers, folder)
         outcomes = {name: each for name, each in suite.outcomes.items() if each.observed}
         # ArviZ tells discrete outcomes by their type. Failed replicates are NaN, which only a float holds.
@@ -50,6 +55,18 @@ def export(job: Job, name: str | None, target: Path, workers: Workers) -> None:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".ppc-") as staging:
             netcdf.write(Path(staging, "fit.nc"), draws.chains, groups)
             Path(staging, "fit.nc").rename(target)
+
+
+@contextmanager
+def _sound_draws(model: ModelJob, title: str, workers: Workers) -> Iterator[Draws]:
+    """Mended as `ppc run` would mend them."""
+    if not isinstance(model.fit, Fit):
+        with model.fit.draws(workers, title=title) as draws:
+            yield draws
+        return
+    judged_by = (model.suite, deepcopy(model.mender))
+    with refit(model.fit, 0, again=False, judged_by=judged_by, workers=workers, title=title) as (draws, _):
+        yield draws
 
 
 def _is_whole(values: Any) -> bool:

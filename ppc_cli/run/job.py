@@ -16,6 +16,13 @@ from ppc_cli.studies.plans import Studies
 
 
 @dataclass(frozen=True)
+class Options:
+    plots: bool = True
+    refit: bool = False  # ignore cached fits
+    prior_only: bool = False
+
+
+@dataclass(frozen=True)
 class ModelJob:
     name: str
     suite: Suite

@@ -30,7 +30,7 @@ from ppc_cli.model.program import Program, read_program
 from ppc_cli.model.reading.facts import Unreadable
 from ppc_cli.plan.replicates import WAY_OUT
 from ppc_cli.progress import printable
-from ppc_cli.run.plan import plan
+from ppc_cli.run.prepare import prepare_job
 
 _OPENING = "# Check it with `ppc validate`, and run it with `ppc run`. Paths are relative to this file."
 _CLOSING = """
@@ -133,7 +133,7 @@ def formula_config(texts: Sequence[str], model: str | None, data: Path, target: 
         f"# The columns: {_comment(listing(map(quote_name, table.names), 60))}",
     ]
     config = "\n".join(lines) + "\n" + _CLOSING.format(outcome="y")
-    plan(target.stem, load_config(config.encode(), target.name, target.parent))
+    prepare_job(target.stem, load_config(config.encode(), target.name, target.parent))
     return config
 
 
@@ -157,7 +157,7 @@ def _input_lines(declarations: Mapping[str, Declaration], sizes: set[str], table
 def _laws(program: Program, config: str, target: Path) -> dict[str, str]:
     """Each outcome's distribution in words. The data can decide which the outcomes are, so they are tried first."""
     try:
-        (model,) = plan(target.stem, load_config(config.encode(), target.name, target.parent)).models
+        (model,) = prepare_job(target.stem, load_config(config.encode(), target.name, target.parent)).models
     except Unreadable as error:
         raise InputError(str(error).partition(f"of {program.name}. ")[2].removesuffix(WAY_OUT)) from None
     except InputError:

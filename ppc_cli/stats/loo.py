@@ -10,7 +10,7 @@ from ppc_cli.expr.value import Array
 from ppc_cli.stats.health import ess_mean
 
 
-class Loo(NamedTuple):
+class Smoothed(NamedTuple):
     weights: Array  # observations × draws; each row sums to 1
     elpd: Array
     p_loo: Array
@@ -23,7 +23,7 @@ def pareto_k_limit(draws: int) -> float:
 
 
 @np.errstate(all="ignore")
-def psis_loo(log_lik: Array, chains: int) -> Loo:
+def psis_loo(log_lik: Array, chains: int) -> Smoothed:
     """`log_lik` is observations × draws, all finite."""
     from arviz_stats.base import array_stats
 
@@ -43,7 +43,7 @@ def psis_loo(log_lik: Array, chains: int) -> Loo:
     log_weights[unsmoothed] = -log_lik[unsmoothed]
     log_weights -= logsumexp(log_weights, axis=1, keepdims=True)
     elpd = logsumexp(log_weights + log_lik, axis=1)
-    return Loo(np.exp(log_weights), elpd, peak + np.log(likelihood.mean(axis=1)) - elpd, pareto_k)
+    return Smoothed(np.exp(log_weights), elpd, peak + np.log(likelihood.mean(axis=1)) - elpd, pareto_k)
 
 
 def total_with_error(pointwise: Array) -> tuple[float, float]:

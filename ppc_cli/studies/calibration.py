@@ -35,7 +35,7 @@ _MOST_FAILED = 0.1
 Refit = tuple[Mapping[tuple[str, str], float], float]  # each row's p-value, and the share of divergences
 
 
-def admit(suite: Suite, inputs: Mapping[str, Input], is_new_fit: bool) -> list[str]:
+def vet_for_refits(suite: Suite, inputs: Mapping[str, Input], is_new_fit: bool) -> list[str]:
     """Refuse a config whose replicates cannot be given back to the program. Returns notes."""
     if not is_new_fit:
         raise InputError(

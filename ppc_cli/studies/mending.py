@@ -29,7 +29,7 @@ TWO_MODES = (
 
 
 @dataclass(frozen=True)
-class Survey:
+class Whereabouts:
     """Where a fit's chains went."""
 
     counts: Array  # for each chain, whether its region has more than negligible probability
@@ -50,7 +50,7 @@ class Mender:
     changes: dict[str, Any] = field(default_factory=dict)
     steps: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    _surveys: list[Survey] = field(default_factory=list)
+    _earlier: list[Whereabouts] = field(default_factory=list)
 
     def after_failure(self, fit: Fit) -> Fit | None:
         """For a fit that found no point to start from."""
@@ -72,19 +72,19 @@ class Mender:
             return self._changed(
                 fit, "the verdict was within Monte Carlo error of alpha", {"draws": _MORE_DRAWS * settings.draws}
             )
-        survey = _survey(draws, estimates, self.startable, settings.max_treedepth)
-        self._surveys.append(survey)
-        if survey.split and health.problems:
-            self.problems.append(TWO_MODES.format(survey.split))
+        found = _whereabouts(draws, estimates, self.startable, settings.max_treedepth)
+        self._earlier.append(found)
+        if found.split and health.problems:
+            self.problems.append(TWO_MODES.format(found.split))
             return None
-        return self._changed(fit, *self._remedy(fit, health, survey))
+        return self._changed(fit, *self._remedy(fit, health, found))
 
-    def _remedy(self, fit: Fit, health: Health, survey: Survey) -> tuple[str, dict[str, Any]]:
+    def _remedy(self, fit: Fit, health: Health, found: Whereabouts) -> tuple[str, dict[str, Any]]:
         settings, reasons = fit.settings, []
         changes: dict[str, Any] = {}
-        if is_stuck := not survey.counts.all() and "inits" not in {*self.fixed, *self.changes}:
+        if is_stuck := not found.counts.all() and "inits" not in {*self.fixed, *self.changes}:
             reasons.append("a chain was stuck")
-            changes["inits"] = survey.start or _NEAR_ZERO
+            changes["inits"] = found.start or _NEAR_ZERO
         if diverges := (health.divergences or 0) > MAX_DIVERGENT * health.draws:
             reasons.append(f"{health.divergences:,} transitions diverged")
             changes["adapt_delta"] = max(0.99 if settings.adapt_delta < 0.99 else 0.999, settings.adapt_delta)
@@ -97,7 +97,7 @@ class Mender:
             # Thinning keeps the files as small as they were.
             if not {"draws", *(["thin"] if self.keeps_count else [])}.intersection(self.fixed):
                 changes |= {"draws": _LONGER * settings.draws, "thin": _LONGER * settings.thin}
-            if survey.is_capped:
+            if found.is_capped:
                 changes["max_treedepth"] = max(_DEEPEST, settings.max_treedepth)
         return " and ".join(reasons), changes
 
@@ -115,7 +115,7 @@ class Mender:
 
     def _lost_modes(self, draws: Draws) -> Iterator[str]:
         """A new fit may look sound only because every chain happened on the same mode."""
-        for (variable, entry), medians in (pair for survey in self._surveys for pair in survey.medians.items()):
+        for (variable, entry), medians in (pair for found in self._earlier for pair in found.medians.items()):
             values = draws.fields[variable].elements(range(entry, entry + 1))[0]
             if (np.abs(medians - medians.clip(values.min(), values.max())) > 2 * values.std()).any():
                 yield TWO_MODES.format(variable)
@@ -130,7 +130,7 @@ class Mender:
 
 
 @np.errstate(all="ignore")
-def _survey(draws: Draws, estimates: Sequence[Estimates], startable: Collection[str], depth: int) -> Survey:
+def _whereabouts(draws: Draws, estimates: Sequence[Estimates], startable: Collection[str], depth: int) -> Whereabouts:
     def by_chain(variable: str, entry: int = 0) -> Array:
         return draws.fields[variable].elements(range(entry, entry + 1)).reshape(draws.chains, -1)
 
@@ -160,7 +160,7 @@ def _survey(draws: Draws, estimates: Sequence[Estimates], startable: Collection[
             middle = np.median(draws.fields[name].draws(range(best * each, (best + 1) * each)), axis=0)
             start[name] = np.vectorize(lambda value: float(f"{value:.6g}"))(middle).tolist()
     watched = {(variable, entry): own for (_, variable, entry, _), own in zip(ranked, medians)}
-    return Survey(counts, watched, split, start, bool(np.mean(by_chain("treedepth__") >= depth) > 0.1))
+    return Whereabouts(counts, watched, split, start, bool(np.mean(by_chain("treedepth__") >= depth) > 0.1))
 
 
 def is_undecided(result: ModelResult, alpha: float) -> bool:

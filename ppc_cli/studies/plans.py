@@ -48,6 +48,18 @@ def refuse_without_likelihood(config: Config, model: Model, description: Descrip
     raise InputError(f"{config.places.of(config.file.studies[0])}: this needs the model's likelihood, but {reason}")
 
 
+def refuse_dependent_outcomes(suite: Suite, description: Description) -> None:
+    """An outcome that is not checked stays in every fit, and brings its predictors along."""
+    checked = {each.input or name for name, each in suite.outcomes.items() if each.law}
+    words = {each.law.words for each in suite.outcomes.values() if each.law}
+    for name, law in description.laws.items():
+        if law.words not in words and (shared := checked.intersection(law.predictors)):
+            raise InputError(
+                f"held-out values of `{min(shared)}` would reach the fit of `{name}`. "
+                f"List `{name}` under `outcomes` too."
+            )
+
+
 def plan_studies(
     config: Config, suite: Suite, names: FitNames, fit: Fit, masking: Masking, previous: Array | None
 ) -> Studies:

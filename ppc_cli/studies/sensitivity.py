@@ -60,8 +60,12 @@ def _measured(densities: Array, chosen: Sequence[tuple[Field, Estimates]]) -> tu
     from arviz_stats.base import array_stats
 
     def weights(density: Array) -> list[Array]:
-        """None for a flat prior, which stays as it is under any power."""
-        logs = [array_stats.power_scale_lw(density, each, axis=(0, 1)) for each in POWERS if np.ptp(density)]
+        """There are none for a flat prior, which stays as it is under any power."""
+        try:
+            logs = [array_stats.power_scale_lw(density, each, axis=(0, 1)) for each in POWERS if np.ptp(density)]
+        except ValueError:
+            # There are too few draws to smooth, or the largest weights are all equal.
+            logs = [(each - 1) * density for each in POWERS]
         return [np.exp(each - each.max()) for each in logs]
 
     def measure(values: Array, own: list[Array]) -> float:

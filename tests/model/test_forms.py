@@ -18,7 +18,7 @@ from ppc_cli.engine.toolchain import OLDEST
 from ppc_cli.expr import Block, Value, evaluate_draws
 from ppc_cli.model.writing.by_hand import unnormalised
 from ppc_cli.plan.derived import added_log_lik, gathered
-from ppc_cli.run.plan import plan
+from ppc_cli.run.prepare import prepare_job
 from ppc_cli.workers import Workers
 
 from .form import by_name, packed
@@ -73,7 +73,7 @@ class Pack:
         # Beside built-in distributions, a probability that is all written by hand is read only when it is named.
         if self.forms == BY_HAND:
             config["outcomes"] = {form.own("y"): {} for form in self.forms}
-        (self.job,) = plan("check", load_config(json.dumps(config).encode(), "check.yaml", self.folder)).models
+        (self.job,) = prepare_job("check", load_config(json.dumps(config).encode(), "check.yaml", self.folder)).models
 
     @cached_property
     def drawn(self):

@@ -7,9 +7,10 @@ import pytest
 from PIL import Image
 
 from ppc_cli.chart import Dots, FigureFormat, Histogram, Lines, Ranges, Rule
-from ppc_cli.charts.statistics import discrepancy_charts
+from ppc_cli.charts.discrepancies import discrepancy_charts
 from ppc_cli.report.figures import rendered
-from ppc_cli.run.execute import Options, execute
+from ppc_cli.run.execute import execute
+from ppc_cli.run.job import Options
 from ppc_cli.workers import Workers
 
 

@@ -8,7 +8,8 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from ppc_cli.run.execute import Options, execute
+from ppc_cli.run.execute import execute
+from ppc_cli.run.job import Options
 from ppc_cli.workers import Workers
 
 PRIOR = {"prior_mean": 1, "prior_sd": 0.5}
@@ -117,7 +118,7 @@ def test_elpd_compares_an_outcome_with_its_logarithm(project, rng):
     models = {
         "plain": {"model": "linear", "formula": "y ~ 1"},
         "logged": {"model": "linear", "formula": "log(y) ~ 1"},
-        "rescaled": {"model": "linear", "formula": "scale(log(y / 1000)) ~ 1"},
+        "rescaled": {"model": "linear", "formula": "I(3 * log(y / 1000)) ~ 1"},
         "lognormal": {"model": "lognormal", "formula": "y ~ 1"},
     }
     config = {"data": "data.csv", "models": models, "discrepancies": [{"stat": "max", "gate": False}]}
@@ -138,6 +139,18 @@ def test_a_weighted_row_is_held_out_whole(project, rng):
     assert (len(held.score.elpd), len(folds)) == (3, 29)
 
 
+def test_dask_gives_the_same_numbers(project, rng):
+    from distributed import LocalCluster
+
+    studies = {"holdout": {"folds": 3}, "sensitivity": True, "prior_checks": [{"stat": "max", "within": [-9, 9]}]}
+    config = conjugate(project, "library", rng.normal(size=12), **studies)
+    with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        done = project.run(config, "--scheduler", cluster.scheduler_address)
+    remote = [done.table(name) for name in ("holdout", "prior", "sensitivity")]
+    done = project.run(config, "--no-cache")
+    assert all(done.table(name).equals(each) for name, each in zip(("holdout", "prior", "sensitivity"), remote))
+
+
 LAGGED = {"model": "linear", "formula": "y ~ lag(y)", "data": {"path": "data.csv", "missing": "drop"}}
 REFUSALS = {
     "empty fold": ({"holdout": {"folds": 13}}, "with 12 rows, some of the 13 folds would have no rows"),
@@ -149,6 +162,7 @@ REFUSALS = {
     "by the outcome": ({"holdout": {"where": "y > 0"}}, "may use no outcome"),
     "two ways": ({"holdout": {"where": "t > 5", "folds": 3}}, "neither `folds` nor `by`"),
     "summarised input": ({"holdout": True, "inputs": PRIOR | {"prior_sd": "sd(y)"}}, "`prior_sd` uses `sd(y)`"),
+    "scaled outcome": ({"holdout": True, "inputs": PRIOR | {"y": "scale(y)"}}, "`y` uses `scale(y)`"),
     "lagged folds": ({"holdout": True, "inputs": {}, **LAGGED}, "hold out the last ones"),
     "lagged middle": ({"holdout": {"where": "t == 5"}, "inputs": {}, **LAGGED}, "hold out the last ones"),
 }
@@ -178,6 +192,16 @@ def test_a_program_whose_rows_cannot_be_parted_is_refused(project, rng, parts, m
     project.write("data.csv", {"y": rng.normal(size=12)})
     project.write("own.stan", PROGRAM.format(*parts))
     assert message in project.refusal({"data": "data.csv", "model": "own.stan", "holdout": True})
+
+
+def test_an_outcome_that_predicts_another_is_held_out_with_it(project, rng):
+    project.write("data.csv", {"y": rng.normal(size=12), "z": rng.normal(size=12)})
+    source = PROGRAM.format("", "y ~ normal(mu, 1); z ~ normal(mu * y, 1);", "").replace("] y;", "] y, z;")
+    project.write("own.stan", source)
+    config = {"data": "data.csv", "model": "own.stan", "holdout": True}
+    first, second = project.plan(config).models[0].studies.holdout.outcomes.values()
+    assert (first.folds == second.folds).all()
+    assert "List `z` under `outcomes` too" in project.refusal(config | {"outcomes": {"y": {}}})
 
 
 @pytest.mark.parametrize(

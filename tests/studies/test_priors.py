@@ -139,6 +139,11 @@ def test_sensitivity_is_put_in_words_and_never_fails_a_run(project, prior, diagn
     assert "sensitivity.png" in done.figures
 
 
+def test_sensitivity_copes_with_very_few_draws(project):
+    done = project.run(conjugate(project, "program", 0, 0.05, sensitivity=True, sampler={"chains": 1, "draws": 12}))
+    assert done.table("sensitivity").diagnosis.tolist() == ["strong prior"]
+
+
 def test_existing_draws_with_their_program_get_every_study(project, rng):
     mu = rng.normal(2 / 0.09 / (20 + 1 / 0.09), (20 + 1 / 0.09) ** -0.5, 2000)
     studies = {"sensitivity": True, "holdout": {"folds": 2}, "prior_checks": [{"stat": "mu", "within": [1, 3]}]}

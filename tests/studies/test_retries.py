@@ -34,6 +34,15 @@ def test_a_fit_is_mended_and_the_printed_line_gets_there_directly(awkward, troub
     assert direct.table("parameters").equals(mended)
 
 
+def test_an_export_has_the_mended_draws(project, awkward):
+    import h5netcdf
+
+    mean = awkward(1).table("parameters")["mean"][0]
+    assert project.ppc("export", "check.yaml", "fit.nc").status == 0
+    with h5netcdf.File(project.path / "fit.nc") as file:
+        assert file["posterior"]["a"][:].mean() == approx(mean)
+
+
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_two_modes_still_exit_3(awkward, seed):
     done = awkward(2, chains=8, seed=seed)

@@ -8,7 +8,7 @@ from scipy import special
 
 from ppc_cli.checks.comparison import Comparison
 from ppc_cli.checks.evidence import Evidence
-from ppc_cli.checks.residuals.patterns import clue
+from ppc_cli.checks.residuals.clues import clue
 from ppc_cli.checks.residuals.probes import Probe, Setting
 from ppc_cli.checks.residuals.scan import Scan, scan
 from ppc_cli.plan.defaults import check_name

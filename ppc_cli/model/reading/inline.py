@@ -11,8 +11,8 @@ from ppc_cli.model.stan.flow import CONTENT
 from ppc_cli.model.stan.syntax import (
     DENSITY_SUFFIXES,
     Add,
-    Block,
     Body,
+    Braces,
     Command,
     Declare,
     Expr,
@@ -116,7 +116,7 @@ def _without_returns(body: Body, returned: Callable[[Command], Body]) -> Body | 
     ending: Body | None = None
     if isinstance(leaving, Command):
         ending = returned(leaving)
-    elif isinstance(leaving, Block):
+    elif isinstance(leaving, Braces):
         ending = _without_returns(leaving.body + rest, returned)
     elif isinstance(leaving, If):
         then, otherwise = (_without_returns(branch + rest, returned) for branch in leaving.bodies)

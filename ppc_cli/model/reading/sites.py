@@ -13,8 +13,8 @@ from ppc_cli.model.stan.flow import conditions, subscripts
 from ppc_cli.model.stan.syntax import (
     ABSENT,
     Add,
-    Block,
     Body,
+    Braces,
     Expr,
     For,
     If,
@@ -147,7 +147,7 @@ class SiteReader:
         span = body[first : last + 1]
         only = span[0] if len(span) == 1 else None
         is_passed_on = isinstance(only, If) and (not touches(only.condition, path, set()) or self._is_mask(only, path))
-        if is_passed_on or isinstance(only, Block):
+        if is_passed_on or isinstance(only, Braces):
             return body
         return (*body[:first], carve(self.facts, span, path, is_masked=is_masked), *body[last + 1 :])
 

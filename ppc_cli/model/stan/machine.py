@@ -9,8 +9,8 @@ from ppc_cli.model.stan.functions import FUNCTIONS, OPERATORS, TYPED, dims
 from ppc_cli.model.stan.printer import show
 from ppc_cli.model.stan.syntax import (
     Assign,
-    Block,
     Body,
+    Braces,
     Command,
     Declare,
     Expr,
@@ -176,7 +176,7 @@ class Machine:
                 self.values[statement.name] = np.full(self.shape(statement), _UNASSIGNED if is_int else np.nan)[()]
                 if statement.value:
                     self.store(self.values, statement.target, self.value(statement.value))
-            case Block():
+            case Braces():
                 self.run(statement.body)
             case Command() if statement.keyword != "call":
                 raise _Jump(statement.keyword, self.value(statement.value) if statement.value else None)

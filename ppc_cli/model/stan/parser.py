@@ -12,8 +12,8 @@ from ppc_cli.model.stan.syntax import (
     ABSENT,
     Add,
     Assign,
-    Block,
     Body,
+    Braces,
     Command,
     Declare,
     Expr,
@@ -148,10 +148,10 @@ class _Parser:
         if word in _TYPES and self.tokens[first + 1].text not in ("=", "~"):
             yield from self.declarations()
         elif word == "{":
-            yield Block(self.body())
+            yield Braces(self.body())
         elif self.skip("profile"):
             self.expression()
-            yield Block(self.body())
+            yield Braces(self.body())
         elif self.skip("if", "while"):
             condition, place = self.parenthesised(), self.place(first)
             body = self.body()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ppc_cli.model.stan.parser import PRECEDENCE
 from ppc_cli.model.stan.syntax import (
     Assign,
-    Block,
+    Braces,
     Command,
     Declare,
     Expr,
@@ -88,7 +88,7 @@ def lines_of(body: Iterable[Statement]) -> Iterator[str]:
                 yield from braced(f"for ({each.name} in {show(each.low, 1)}:{show(each.high, 1)})", lines_of(each.body))
             case While():
                 yield from braced(f"while ({show(each.condition)})", lines_of(each.body))
-            case Block():
+            case Braces():
                 yield from braced("", lines_of(each.body))
             case _:
                 raise AssertionError(f"{each.place} cannot stand in generated quantities")

@@ -238,7 +238,7 @@ class While(Statement):
 
 
 @dataclass(frozen=True, eq=False)
-class Block(Statement):
+class Braces(Statement):
     body: Body
     BODIES = ("body",)
 

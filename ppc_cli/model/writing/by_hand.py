@@ -12,8 +12,8 @@ from ppc_cli.model.stan.printer import braced, lines_of, show, show_type, tight
 from ppc_cli.model.stan.syntax import (
     Add,
     Assign,
-    Block,
     Body,
+    Braces,
     Command,
     Expr,
     Statement,
@@ -82,7 +82,7 @@ class HandDrawer:
         self.drawer.types.add([like])
         drawing = rewritten(
             mixture.body,
-            lambda each: [Block(self.drawer.draw(each.score, each.into))] if isinstance(each, Draw) else [each],
+            lambda each: [Braces(self.drawer.draw(each.score, each.into))] if isinstance(each, Draw) else [each],
         )
         drawing = rewritten(drawing, _without_needless_block)
         body = [f"real {mixture.mass} = 0;", *lines_of(self.adding(drawing, ""))]
@@ -140,4 +140,4 @@ class HandDrawer:
 
 
 def _without_needless_block(statement: Statement) -> Body:
-    return statement.body if isinstance(statement, Block) and len(statement.body) == 1 else (statement,)
+    return statement.body if isinstance(statement, Braces) and len(statement.body) == 1 else (statement,)

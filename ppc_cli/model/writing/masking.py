@@ -21,8 +21,8 @@ from ppc_cli.model.stan.printer import Verbatim, braced, lines_of, show
 from ppc_cli.model.stan.syntax import (
     Add,
     Assign,
-    Block,
     Body,
+    Braces,
     Command,
     Declare,
     Expr,
@@ -38,7 +38,7 @@ from ppc_cli.model.stan.syntax import (
     split_suffix,
     statements,
 )
-from ppc_cli.model.writing.quantities import Additions, Lines, Mode, Writer, needs_of
+from ppc_cli.model.writing.quantities import AddedLines, Additions, Mode, Writer, needs_of
 
 
 class MaskingWriter(Writer):
@@ -65,7 +65,7 @@ class MaskingWriter(Writer):
         )
         return replace(super().additions(), masking=masking)
 
-    def lines(self) -> Lines:
+    def lines(self) -> AddedLines:
         lines, size = super().lines(), self._size_input
         lines["data"] += [f"int {size};", f"array[{size}] int {self._mask};"]
         lines["model"] = [f"if ({size}) {{", *self._density("model"), "} else {"]
@@ -90,7 +90,7 @@ class MaskingWriter(Writer):
 
     def _priors_of(self, statement: Statement) -> Body:
         own = rewritten(statement.priors, self._kept) if isinstance(statement, Region) else ()
-        return (Block(own),) if own else ()
+        return (Braces(own),) if own else ()
 
     def _kept(self, statement: Statement) -> list[Statement]:
         if not isinstance(statement, Add):

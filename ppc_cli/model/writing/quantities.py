@@ -20,8 +20,8 @@ from ppc_cli.model.stan.printer import Verbatim, braced, indented, lines_of, sho
 from ppc_cli.model.stan.syntax import (
     ABSENT,
     Assign,
-    Block,
     Body,
+    Braces,
     Declare,
     Expr,
     For,
@@ -59,7 +59,7 @@ class Additions:
 # "plain" adds the replicates and `log_lik`, and "detailed" residuals behind a switch too. With "twins", the program has
 # replicates of its own, so everything is behind the switch.
 Mode = Literal["plain", "detailed", "twins"]
-Lines = dict[str, list[str]]  # what is added at the start of each block
+AddedLines = dict[str, list[str]]  # what is added at the start of each block
 
 
 def without_additions(source: str) -> str:
@@ -102,7 +102,7 @@ class Writer:
         }
         self.locals: list[Statement] = [Declare(each, "int", value=literal(0)) for each in self.counters.values()]
 
-    def lines(self) -> Lines:
+    def lines(self) -> AddedLines:
         exported = [self._declaration(store) for store in self.stores]
         self.facts.types.add(exported)
         exported += self._details()
@@ -209,7 +209,7 @@ class Writer:
         before, loop, unit = self.drawer.units(site, site.distribution.rank)
         inner = self.unit(unit, store)
         written = (*before, replace(loop, body=inner)) if loop else inner
-        return (Block(written),) if any(isinstance(each, Declare) for each in written) else written
+        return (Braces(written),) if any(isinstance(each, Declare) for each in written) else written
 
     def unit(self, site: Site, store: Store) -> Body:
         """For one observation: its draws, and then its log likelihood."""

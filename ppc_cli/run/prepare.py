@@ -29,11 +29,11 @@ from ppc_cli.plan.suite import Outcome
 from ppc_cli.run.draft import Draft
 from ppc_cli.run.job import Job, ModelJob
 from ppc_cli.run.sources import LibrarySource, ProgramSource
-from ppc_cli.studies.calibration import admit
-from ppc_cli.studies.plans import mender_of, plan_studies, refuse_without_likelihood
+from ppc_cli.studies.calibration import vet_for_refits
+from ppc_cli.studies.plans import mender_of, plan_studies, refuse_dependent_outcomes, refuse_without_likelihood
 
 
-def plan(name: str, config: Config, standard_input: bytes | None = None) -> Job:
+def prepare_job(name: str, config: Config, standard_input: bytes | None = None) -> Job:
     drafts = [Draft.read(model, config.folder) for model in config.models]
     _refuse_undeclared_inputs(drafts)
     table, data_hash = _read_table(config, drafts, standard_input)
@@ -149,13 +149,16 @@ def _plan_model(config: Config, draft: Draft, choices: Mapping[str, Choice], nam
         provenance |= {"inputs_sha256": source.digest(fit), "sampler": model.sampler.model_dump()}
     if config.file.calibrate:
         with config.places.at("calibrate"):
-            notes += admit(suite, inputs, isinstance(fit, Fit))
+            notes += vet_for_refits(suite, inputs, isinstance(fit, Fit))
     studies = None
     if config.file.studies:
         masking = refuse_without_likelihood(config, model, description)
         if draft.existing and config.file.sensitivity:
             with config.places.at("sensitivity"):
                 source.refuse_without_log_prior(draft.existing)
+        if config.file.holdout:
+            with config.places.at("holdout"):
+                refuse_dependent_outcomes(suite, description)
         fresh = fit if isinstance(fit, Fit) else source.new_fit(config.folder, False)
         studies = plan_studies(config, suite, fit_names, fresh, masking, source.previous_rows)
     return ModelJob(
