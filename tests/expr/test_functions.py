@@ -24,6 +24,14 @@ FROM_SCIPY = {
     "Phi(c(-1, 2))": stats.norm.cdf([-1, 2]),
 }
 BY_HAND = {
+    "indicators(g)[:, 2]": [0, 1, 0, 1],
+    "c(I(1 + 1), factor(g), cross(g, c(1, 2, 1, 1)))": [2, 3, 2, 1, 2, 4, 3, 1, 2],
+    "interact(cbind(1:2, 3:4), cbind(c(1, 10), c(2, 20)))[2, :]": [20, 40, 40, 80],
+    "ave(1:4, g)": [1, 3, 3, 3],
+    "c(previous(c(5, 1, 2)), steps(c(5, 1, 2)))": [3, 2, 2, 3, 0, 1],
+    "c(previous(1:4, g), steps(1:4, g))": [1, 2, 3, 2, 0, 0, 0, 1],
+    # Its curves are beyond a straight line.
+    "c(mean(spline(x, 4)[:, 1]), cor(spline(x, 4)[:, 2], x))": [0, 0],
     "c(log(exp(2)), log1p(0), sqrt(9), abs(-2), floor(-0.5))": [2, 0, 3, 2, -1],
     "c(logit(0.75), inv_logit(log(3)))": [np.log(3), 0.75],
     "c(round(c(0.5, 1.5)), round(1.26, 1))": [0, 2, 1.3],
@@ -59,6 +67,10 @@ RANDOM = {
     "gamma_rng(3, 2)": stats.gamma(3, scale=0.5),
     "bernoulli_rng(0.3)": stats.bernoulli(0.3),
     "binomial_rng(7, 0.3)": stats.binom(7, 0.3),
+    "skew_normal_rng(1, 2, 3)": stats.skewnorm(3, 1, 2),
+    "weibull_rng(1.5, 2)": stats.weibull_min(1.5, scale=2),
+    "beta_rng(2, 5)": stats.beta(2, 5),
+    "beta_binomial_rng(9, 2, 5)": stats.betabinom(9, 2, 5),
     "poisson_rng(4)": stats.poisson(4),
     "neg_binomial_2_rng(4, 2)": stats.nbinom(2, 1 / 3),
 }
