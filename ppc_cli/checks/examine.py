@@ -16,6 +16,7 @@ from ppc_cli.checks.evidence import Evidence
 from ppc_cli.checks.findings import find
 from ppc_cli.checks.loo import cross_validate
 from ppc_cli.checks.pointwise import judge_kinds, parameter_share, survey, worst_rows
+from ppc_cli.checks.rank_noise import with_rank_noise
 from ppc_cli.checks.replicates import open_evidence, refuse_copies
 from ppc_cli.checks.residuals.probes import Setting
 from ppc_cli.checks.residuals.quantiles import residuals_of
@@ -127,7 +128,8 @@ def _compared(
     suite: Suite, statistics: Sequence[Statistic], evidence: Evidence, stan: Stan | None, workers: Workers, folder: Path
 ) -> list[tuple[Check, Comparison]]:
     draws = evidence.draws
-    comparisons = compare(statistics, draws.chains, workers)
+    plain = compare(statistics, draws.chains, workers)
+    comparisons = [with_rank_noise(statistic, each, evidence) for statistic, each in zip(statistics, plain)]
     paired = None
     if suite.is_calibrated and not suite.has_refits and statistics:
         paired = calibrate_by_pairs(suite, statistics, comparisons, evidence, stan, workers, folder)

@@ -64,7 +64,7 @@ def compute(checks: Sequence[Check], evidence: Evidence, workers: Workers, folde
     return statistics
 
 
-def _evaluate(check: Check, block: Block) -> Array:
+def evaluate_check(check: Check, block: Block) -> Array:
     with located(check.place):
         if isinstance(check.statistic, Term):
             return evaluate_draws(check.statistic, block, check.by)
@@ -76,7 +76,7 @@ def _prepare(evidence: Evidence, folder: Path, checks: Sequence[Check]) -> list[
     count, statistics = evidence.draws.count, []
     for position, check in enumerate(checks):
         block = evidence.block(range(min(2, count)), replicated=False)
-        values = _evaluate(check, block)
+        values = evaluate_check(check, block)
         with located(check.place):
             refuse_too_many(values[0].size)
         observed: Array | Field = flatten(values)[0]
@@ -95,7 +95,7 @@ def _fill(evidence: Evidence, statistics: Sequence[Statistic], draws: range) -> 
     for statistic in statistics:
         for field, block in ((statistic.replicated, with_replicates), (statistic.observed, with_data)):
             if isinstance(field, Field):
-                values = _evaluate(statistic.check, block)
+                values = evaluate_check(statistic.check, block)
                 if values.shape[1:] != field.shape:
                     raise InputError(
                         f"{statistic.check.place}: it gives {field.size:,} values for the data and {values[0].size:,} "

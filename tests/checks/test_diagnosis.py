@@ -147,3 +147,10 @@ def test_a_statistic_that_the_model_fits_is_called_out(project):
     done = project.run(project.normal(discrepancies=["mean", "var", "skewness", "max"]))
     assert "`mean`, `var` cannot fail" in done.stdout
     assert "Try instead: min, max, skewness" in done.stdout
+
+
+@pytest.mark.parametrize("stat", ["uniformity", "quantile(residuals(y), 0.3)", "max(y)"])
+def test_other_replicates_move_a_p_value_by_no_more_than_its_error_allows(project, rng, stat):
+    y = rng.normal(size=200)
+    rows = [project.compare(y, rng.normal(size=(1000, 200)), [stat]).check(stat) for _ in range(8)]
+    assert 0.4 < np.std([row.p_value for row in rows], ddof=1) / np.mean([row.mcse for row in rows]) < 1.8

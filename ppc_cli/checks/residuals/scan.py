@@ -18,6 +18,7 @@ from ppc_cli.result import Pointwise
 from ppc_cli.stats.scores import ManyScores, Score, of_one, of_several
 
 _FEW_PARAMETERS = 0.03  # for each observation
+_NEARLY_ALL = 0.8
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,11 @@ def setting_of(pointwise: Pointwise, inspection: Inspection, parameter_share: fl
     if parameter_share > _FEW_PARAMETERS and len(inspection.design) == len(mean):
         basis, has_groups = spanning(inspection.design), False
         weights, predictor = np.exp(basis @ (basis.T @ np.log(weights))), basis @ (basis.T @ predictor)
+    elif len(inspection.design) == len(mean) and np.isfinite(predictor).all():
+        # Where the design gives nearly all of it, the rest is the Monte Carlo error of the replicates' means.
+        basis = spanning(inspection.design)
+        along = basis @ (basis.T @ predictor)
+        predictor = along if not has_groups and along.var() > _NEARLY_ALL * predictor.var() else predictor
     weights = weights.clip(*np.quantile(weights, [0.02, 0.98]))
     is_new = (len(inspection.predictors) > 1 or has_groups) and pointwise.kind != "categorical"
     # Rows with one pattern of predictors differ only by Monte Carlo error, which makes no curve.
