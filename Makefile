@@ -3,11 +3,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv/lowest
 TESTS ?= --numprocesses auto --maxprocesses 8 --dist worksteal
+QUICK := tests/config tests/data tests/expr tests/stats tests/report tests/studies tests/test_docs.py tests/test_samplers.py \
+	tests/checks/test_guards.py tests/checks/test_results.py tests/checks/test_row_order.py tests/library/test_formulas.py \
+	tests/model/test_refusals.py tests/model/test_syntax.py tests/model/test_unusual_programs.py
 
-.PHONY: demo test test-lowest lint bench bench-features bench-library bench-derived bench-brms bench-errors
+.PHONY: demo quick test test-lowest lint bench bench-features bench-library bench-derived bench-brms bench-errors
 
 demo: .venv/installed
 	$(BIN)/ppc run configs/whitethroat.yaml
+
+quick: .venv/installed-dev
+	$(BIN)/pytest $(QUICK) $(TESTS)
 
 test: lint
 	$(BIN)/ppc setup
@@ -24,7 +30,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 bench: .venv/installed-dev
-	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/speed.py --no-r
 
 bench-features: .venv/installed-dev
 	$(BIN)/python benchmarks/features.py
