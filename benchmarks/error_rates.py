@@ -123,12 +123,12 @@ def percent(flags: Any) -> str:
 
 
 def false_alarms(study: Study, count: int, shapes: Iterable[str] = SHAPES) -> None:
-    print_header("Model and data", "Misfit", "Lead")
+    print_header("Model and data", "Misfit", "Lead", "Unsound fits")
     every = []
     for name in study.chosen(shapes):
         every.append(found := study.verdicts(name, count))
-        print_row(name, percent(found.misfit), percent(found.lead))
-    print_row("All", percent(pd.concat(every).misfit), percent(pd.concat(every).lead))
+        print_row(name, percent(found.misfit), percent(found.lead), percent(found.unsound))
+    print_row("All", *(percent(pd.concat(every)[each]) for each in ("misfit", "lead", "unsound")))
 
 
 def families(study: Study, count: int) -> None:
@@ -144,7 +144,7 @@ def power(study: Study, count: int) -> None:
     every = []
     for name in study.chosen(FAULTS):
         size = study.size(name)
-        found = study.verdicts(name, count)
+        found = study.verdicts(name, count // 2)
         every.append(found := found.assign(right=found.cause == FAULTS[name].cause))
         print_row(name, f"{size:.2g}", percent(found.misfit), percent(found.right[found.misfit.astype(bool)]))
     found = pd.concat(every)
@@ -155,7 +155,7 @@ def dharma(study: Study, count: int) -> None:
     print_header("Fault", "Found by DHARMa")
     every = []
     for name in study.chosen(FAULTS):
-        every.append(study.dharma(name, count // 5))
+        every.append(study.dharma(name, count // 10))
         print_row(name, percent(every[-1]))
     print_row("All", percent(np.concatenate(every)))
 
@@ -228,7 +228,7 @@ def main() -> None:
     parts = {part.__name__: part for part in (false_alarms, families, held_out, power, dharma, refits, stability)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"run only these: {', '.join(parts)}")
-    parser.add_argument("--sets", type=int, default=100, help="data sets of each shape and fault")
+    parser.add_argument("--sets", type=int, default=200, help="data sets of each shape; other parts have fewer")
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--jobs", type=int, default=CORES)
     parser.add_argument("--only", default="", help="run the rows whose names contain this; | separates several")

@@ -148,6 +148,9 @@ SHAPES: dict[str, Callable[[np.random.Generator], Case]] = {
     "Linear, 200 unpooled groups of 5": lambda rng: linear(rng, 1000, 200, "fixed_effects"),
     "Linear, varying slopes": slopes,
     "Linear, 24 groups, slow chains": lambda rng: linear(rng, groups=24, sampler={"max_treedepth": 1}),
+    "Linear, 24 groups, slow and long chains": lambda rng: linear(
+        rng, groups=24, sampler={"max_treedepth": 1, "draws": 4000}
+    ),
     "Poisson, a group for each row": lambda rng: counts(rng, 120, 120),
     "Poisson, 80 groups of 3": lambda rng: counts(rng, groups=80),
     "Poisson, 150 sparse counts": lambda rng: counts(rng, 150, level=-1.7),
