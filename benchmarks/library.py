@@ -216,10 +216,11 @@ def round_of_models(folder: Path, _: str) -> None:
 
 def folds(folder: Path, _: str) -> None:
     case = epilepsy(folder, "negative_binomial", f"{EPILEPSY} + (1 | patient)")
-    measure([PPC, "run", case.config(folder), "--no-cache"], folder)
+    # brms's time is that of kfold() alone, so ours is what `holdout` adds to a run. The first run may build.
+    without = min(measure([PPC, "run", case.config(folder), "--no-cache"], folder).seconds for _ in range(2))
     config = case.config(folder, holdout=True)
     holdout = prepare_job("", load_config(config.read_bytes(), "", folder)).models[0].studies.holdout
-    seconds = measure([PPC, "run", config], folder).seconds
+    seconds = measure([PPC, "run", config, "--no-cache"], folder).seconds - without
     data = pd.read_csv(folder / "epilepsy.csv")
     data.assign(fold=holdout.unit_folds + 1).to_csv(folder / "epilepsy.csv", index=False)
     brms(folder, [case], "kfold")

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import signal, special, stats
 
+from ppc_cli.stats.health import ess_mean
 from ppc_cli.stats.loo import psis_loo
 from ppc_cli.stats.pit import ecdf_band, ecdf_grid, randomised_pit
 
@@ -56,3 +57,20 @@ def test_the_randomised_pit_of_counts_is_uniform(rng):
 def test_loo_of_observations_that_are_certain_but_for_rounding_is_finite(rng, levels):
     log_lik = -1.1e-16 * rng.geometric(1 / levels, (40, 150))
     assert psis_loo(log_lik, 1).elpd == pytest.approx(np.zeros(40), abs=1e-9)
+
+
+@pytest.mark.parametrize("spread", [0.01, 0.3, 3, 40])
+def test_smoothing_agrees_with_arviz(rng, spread):
+    from arviz_stats.base import array_stats
+
+    # Some rows mix slowly, and so have longer tails.
+    noise = np.array([signal.lfilter([1], [1, -rho], rng.normal(size=2000)) for rho in (0, 0, 0.3, 0.6)])
+    log_lik = -spread * noise**2 / 2
+    found = psis_loo(log_lik, 2)
+    efficiency = ess_mean(np.exp(log_lik).reshape(4, 2, -1)) / 2000
+    for i, row in enumerate(log_lik):
+        log_weights, pareto_k = array_stats.psislw(row, r_eff=efficiency[i])
+        assert (found.pareto_k[i], found.elpd[i]) == pytest.approx(
+            (float(pareto_k), special.logsumexp(log_weights + row)), rel=1e-6
+        )
+        np.testing.assert_allclose(found.weights[i], np.exp(log_weights), rtol=1e-5, atol=1e-200)
