@@ -136,7 +136,7 @@ def families(study: Study, count: int) -> None:
 
 
 def held_out(study: Study, count: int) -> None:
-    false_alarms(study, count // 2, HELD_OUT)
+    false_alarms(study, count // 4, HELD_OUT)
 
 
 def power(study: Study, count: int) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ppc_cli.checks.comparison import Comparison
+from ppc_cli.checks.estimates import role_of
 from ppc_cli.checks.evidence import Evidence
 from ppc_cli.checks.replicates import draw_replicates
 from ppc_cli.checks.statistics import Statistic, compute, sources_of
@@ -17,12 +18,14 @@ from ppc_cli.engine.store import Draws, Field, blocks
 from ppc_cli.errors import FitError
 from ppc_cli.expr import Array, evaluate_draws
 from ppc_cli.plan.suite import Suite
-from ppc_cli.stats.pairs import Shrinkage, calibrated, shrinkage
+from ppc_cli.stats.pairs import Shrinkage, calibrated, shrinkage, shrinkage_by_regression
 from ppc_cli.workers import Workers
 
 # Draws × observations that are worth printing, and the draws that are taken however many that makes.
 _SECOND_VALUES, _LEAST_SECOND = 1_000_000, 400
 _DETAIL_VALUES, _LEAST_DETAIL, _MOST_DETAIL = 300_000, 200, 1000
+# With this many observations, and this many of them and of draws for each parameter, a regression saves the printing.
+_MANY, _OBSERVATIONS_EACH, _DRAWS_EACH = 2500, 200, 40
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,10 @@ def calibrate_by_pairs(
         )
     ]
     found: dict[int, Shrinkage] = {}
+    if (parameters := _few_parameters(suite, evidence)) is not None:
+        plain = [i for i in usable if not statistics[i].is_realized and comparisons[i].result.replicated is not None]
+        found = {i: _by_regression(comparisons[i], parameters) for i in plain}
+        usable = [i for i in usable if i not in found]
     stride = _stride(evidence, _SECOND_VALUES, _LEAST_SECOND)
     with ExitStack() as stack:
         if usable:
@@ -123,6 +130,26 @@ def calibrate_by_pairs(
             for position, second in zip(usable, compute(checks, some, workers, own)):
                 found[position] = _shrinkage(statistics[position], second.replicated, stride, workers)
     return [_with_calibration(each, found.get(position)) for position, each in enumerate(comparisons)]
+
+
+def _few_parameters(suite: Suite, evidence: Evidence) -> Array | None:
+    """Draws × all the parameters, if they are few beside both the draws and the observations."""
+    fields = [each for name, each in evidence.draws.fields.items() if role_of(suite, name) == "parameter" and each.size]
+    count, observations = sum(each.size for each in fields), min(each.size for each in evidence.observed.values())
+    if (
+        not fields
+        or count * _DRAWS_EACH > evidence.draws.count
+        or observations < max(_MANY, count * _OBSERVATIONS_EACH)
+    ):
+        return None
+    return np.vstack([each.elements(range(each.size)) for each in fields]).T
+
+
+def _by_regression(comparison: Comparison, parameters: Array) -> Shrinkage:
+    result = comparison.result
+    assert result.replicated is not None
+    effective = np.fmin(result.columns["ess"], len(parameters))
+    return shrinkage_by_regression(result.replicated, parameters, effective)
 
 
 def _shrinkage(first: Statistic, second: Field, stride: int, workers: Workers) -> Shrinkage:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import IO, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ppc_cli.engine.store import layout
 from ppc_cli.expr.value import Array
 
 UNASSIGNED_INT = -(2**31)
+_layout = lru_cache(1)(layout)  # every chain has the same header
 
 
 class CsvStream:
@@ -31,7 +33,7 @@ class CsvStream:
         self.width = 0
 
     def start(self, names: Sequence[str]) -> None:
-        self.shapes, order = layout(names)
+        self.shapes, order = _layout(tuple(names))
         self.width = len(order)
         self._order = None if (order == np.arange(self.width)).all() else order
 

@@ -12,6 +12,7 @@ from scipy import special
 from ppc_cli.expr.value import Array
 from ppc_cli.stats.pvalues import MIN_DEFINED
 from ppc_cli.stats.ranks import normal_scores
+from ppc_cli.stats.redundancy import explained
 from ppc_cli.stats.scores import FITTED
 
 _LEAST_SHARE = 0.1
@@ -48,6 +49,22 @@ def shrinkage(observed: Array, first: Array, second: Array) -> Shrinkage:
     error = batches.std(axis=0, ddof=1) / np.sqrt(_BATCHES)
     is_usable &= np.isfinite(share) & ((first == second).mean(axis=1) < _MOST_TIES)
     return Shrinkage(np.where(is_usable, share, 1), np.where(is_usable, error, 0), is_usable & (share < FITTED))
+
+
+@np.errstate(all="ignore")
+def shrinkage_by_regression(replicated: Array, parameters: Array, effective_draws: Array) -> Shrinkage:
+    """For plain statistics, as rows × draws, where the posterior is so narrow that they are linear in the parameters.
+
+    Two replicates would then correlate by the R² of one on draws × parameters, so the second is not needed.
+    """
+    scores, half = normal_scores(np.nan_to_num(replicated)), replicated.shape[1] // 2
+    has_ties = (replicated[:, :half] == replicated[:, half : 2 * half]).mean(axis=1) >= _MOST_TIES
+    fit = explained(scores.T, parameters).clip(0)
+    error = 4 * np.sqrt((fit + parameters.shape[1] / effective_draws) / effective_draws) * (1 - fit)
+    is_usable = np.isfinite(error) & ~has_ties & ~np.isnan(replicated).any(axis=1)
+    return Shrinkage(
+        np.where(is_usable, 1 - 2 * fit, 1), np.where(is_usable, error, 0), is_usable & (1 - 2 * fit < FITTED)
+    )
 
 
 def _placed(values: Array, reference: Array, scores: Array) -> Array:

@@ -13,9 +13,13 @@ MAX_Z = 0.25
 _MIN_EXPLAINED = 0.44
 
 
-@np.errstate(all="ignore")
 def fitted_by_construction(replicated: Array, parameters: Array) -> Array:
-    """For each column of draws × checks, whether draws × parameters explain about half of its variance."""
+    return explained(replicated, parameters) > _MIN_EXPLAINED
+
+
+@np.errstate(all="ignore")
+def explained(replicated: Array, parameters: Array) -> Array:
+    """For each column of draws × checks, the adjusted R² on draws × parameters."""
     regressors = (parameters - parameters.mean(axis=0)) / parameters.std(axis=0)
     regressors = regressors[:, np.isfinite(regressors).all(axis=0)]
     centred = np.nan_to_num(replicated - replicated.mean(axis=0), nan=0, posinf=0, neginf=0)
@@ -23,4 +27,4 @@ def fitted_by_construction(replicated: Array, parameters: Array) -> Array:
     coefficients, _, rank, _ = np.linalg.lstsq(regressors.T @ regressors, products, rcond=1e-10)
     unexplained = 1 - (coefficients * products).sum(axis=0) / np.square(centred).sum(axis=0)
     draws = len(replicated)
-    return 1 - unexplained * (draws - 1) / (draws - 1 - rank) > _MIN_EXPLAINED
+    return 1 - unexplained * (draws - 1) / (draws - 1 - rank)

@@ -2,6 +2,7 @@ import signal
 
 import numpy as np
 import pytest
+from scipy import stats
 
 
 def test_calibrated_p_values_match_the_exact_test_of_a_pivot(project, rng):
@@ -51,3 +52,15 @@ def test_a_config_that_cannot_be_calibrated_is_refused_before_the_fit(project, c
     project.write("data.csv", {"w" if "inputs" in change else "y": [1.5, 2, 3]})
     project.draws(y_rep=np.ones((2, 3)))
     assert reason in project.refusal(config | change)
+
+
+def test_large_data_are_calibrated_with_no_second_replicate(project, rng):
+    """The mean of half of the rows has a plain score that is too small by the root of 3."""
+    y = rng.normal(size=4000)
+    y[:2000] += 0.04 - y[:2000].mean() + y[2000:].mean()
+    project.write("data.csv", {"y": y})
+    fits = project.own_cache() / "fits"
+    done = project.run({"data": "data.csv", "model": project.program("normal"), "discrepancies": ["mean(y[1:2000])"]})
+    exact = stats.norm.sf(0.04 / y.std() * np.sqrt(1000))
+    assert done.check("mean(y[1:2000])").p_calibrated == pytest.approx(exact, abs=0.025)
+    assert (done.check("mean(y[1:2000])").p_value > exact + 0.1, len(list(fits.iterdir()))) == (True, 1)

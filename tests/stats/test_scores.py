@@ -6,7 +6,7 @@ from scipy import signal, special, stats
 
 from ppc_cli.stats import shapes
 from ppc_cli.stats.adjust import Member, adjust_family
-from ppc_cli.stats.pairs import calibrated, shrinkage
+from ppc_cli.stats.pairs import calibrated, shrinkage, shrinkage_by_regression
 from ppc_cli.stats.scores import ManyScores, of_one, of_several
 
 
@@ -95,3 +95,16 @@ def test_the_mean_is_fitted_by_construction_and_ties_keep_the_plain_p_value(rng)
 def test_each_discrepancy_weighs_the_same_in_a_family_with_no_replicates():
     one, several = adjust_family([Member(np.array(p), None, False) for p in ([0.01], [0.001, 0.5, 0.9])])
     np.testing.assert_allclose([one[0], several[0]], [1 - 0.99**2, 1 - 0.999**6])
+
+
+def test_a_regression_on_the_parameters_gives_the_share_that_a_second_replicate_does(rng):
+    """For a normal mean, the share is 1 - f for the mean of a share f of the rows, over 1 + f."""
+    parts = np.array([0.02, 0.25, 0.5, 1])
+    mu = rng.normal(size=4000)
+    first, second = (mu + rng.normal(size=(4, 4000)) / np.sqrt(parts)[:, None] for _ in range(2))
+    by_pairs = shrinkage(np.zeros((4, 1)), first, second)
+    found = shrinkage_by_regression(np.exp(first), np.column_stack([mu, rng.normal(size=4000)]), np.full(4, 4000))
+    for each in (by_pairs, found):
+        assert (abs(each.share - (1 - parts) / (1 + parts)) < 3.5 * each.error).all()
+        assert each.is_fitted.tolist() == [False, False, False, True]
+    assert (found.error < 0.03).all()
