@@ -47,15 +47,14 @@ def cross_validate(
     found = joined(pieces, log_lik.shape)
     limit = pareto_k_limit(log_lik.count)
     high = int((found["pareto_k"] > limit).sum())
-    notes = (
-        [
+    notes = []
+    if high:
+        advice = "" if suite.families > 1 else " `holdout: true` gives an elpd that has no such limit."
+        notes.append(
             f"Pareto k is above {limit:.2g} for {high:,} of {log_lik.size:,} observations (the largest is "
             f"{np.nanmax(found['pareto_k']):.2f}). They sway the fit too much for their LOO-PIT and elpd to be "
-            "trusted; see pointwise.csv. `holdout: true` gives an elpd that has no such limit."
-        ]
-        if high
-        else []
-    )
+            f"trusted; see pointwise.csv.{advice}"
+        )
     extended = {
         name: replace(each, columns={**each.columns, "loo_pit": found[f"pit {name}"], "pareto_k": found["pareto_k"]})
         for name, each in pointwise.items()

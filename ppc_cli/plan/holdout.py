@@ -141,7 +141,7 @@ def _row_keys(outcome: Outcome) -> Array:
     if outcome.observed.rows is not None:
         return outcome.observed.rows
     units = _units(outcome)
-    return np.unique(units, return_inverse=True)[1] if units.ndim == 1 else np.arange(len(units))
+    return np.unique(units, return_inverse=True)[1] if units.ndim == 1 and np.ptp(units) else np.arange(len(units))
 
 
 def _units(outcome: Outcome) -> Array:
@@ -166,8 +166,14 @@ def _unit_folds(outcomes: Mapping[str, HeldOutcome], size: int) -> Array:
 
 
 def _refuse_lags(outcome: Outcome, folds: Array, previous: Array | None, *, is_test_set: bool) -> None:
-    earlier = np.arange(-1, len(folds) - 1).clip(0) if previous is None else previous
-    if outcome.is_lagged and (not is_test_set or ((folds[earlier] != NEVER) & (folds == NEVER)).any()):
+    is_held, seen = folds != NEVER, outcome.law.observations if outcome.law else None
+    if seen and seen.moment is not None and is_test_set:
+        moments = seen.moment.reshape(outcome.values.shape, order="F")
+        feeds_fit = moments[is_held].min() < moments[~is_held].max()
+    else:
+        earlier = np.arange(-1, len(folds) - 1).clip(0) if previous is None else previous
+        feeds_fit = (is_held[earlier] & ~is_held).any()
+    if outcome.is_lagged and (feeds_fit or not is_test_set):
         raise InputError(
             f"each value of `{outcome.name}` is predicted from earlier ones, so held-out rows would reach their own "
             "fit. Sort the rows by time, and hold out the last ones with `where`."

@@ -14,7 +14,7 @@ from ppc_cli.checks.evidence import Evidence
 from ppc_cli.checks.statistics import compute
 from ppc_cli.engine.store import Field
 from ppc_cli.expr import Array
-from ppc_cli.model.description import Masking
+from ppc_cli.model.description import LOG_PRIOR, Masking
 from ppc_cli.plan.suite import Suite
 from ppc_cli.result import Estimates, Sensitivity
 from ppc_cli.workers import Workers
@@ -52,7 +52,7 @@ def _densities(fields: Mapping[str, Field], masking: Masking) -> Array:
 def _chosen(estimates: Sequence[Estimates]) -> Iterator[Estimates]:
     for each in estimates:
         is_wanted = each.role == "quantity" or each.variable.startswith("beta") or len(each.names) <= _MOST_ENTRIES
-        if is_wanted and not each.is_coordinate:
+        if is_wanted and not each.is_coordinate and each.variable != LOG_PRIOR:
             yield each
 
 

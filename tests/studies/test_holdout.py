@@ -194,6 +194,22 @@ def test_a_program_whose_rows_cannot_be_parted_is_refused(project, rng, parts, m
     assert message in project.refusal({"data": "data.csv", "model": "own.stan", "holdout": True})
 
 
+@pytest.mark.parametrize(
+    ("model", "allowed", "refused"),
+    [
+        ("y[2:N] ~ normal(mu * y[1:N - 1], 1);", "t > 8", "t < 3"),
+        ("y[1:N - 1] ~ normal(mu * y[2:N], 1);", "t < 3", "t > 8"),
+    ],
+    ids=["oldest first", "newest first"],
+)
+def test_a_lagged_program_can_hold_out_only_what_comes_last_in_its_own_order(project, rng, model, allowed, refused):
+    project.write("data.csv", {"y": rng.normal(size=12), "t": range(12)})
+    project.write("own.stan", PROGRAM.format("", model, ""))
+    config = {"data": "data.csv", "model": "own.stan"}
+    assert project.plan(config | {"holdout": {"where": allowed}}).models[0].studies.holdout.words.startswith("3 rows")
+    assert "would reach their own fit" in project.refusal(config | {"holdout": {"where": refused}})
+
+
 def test_an_outcome_that_predicts_another_is_held_out_with_it(project, rng):
     project.write("data.csv", {"y": rng.normal(size=12), "z": rng.normal(size=12)})
     source = PROGRAM.format("", "y ~ normal(mu, 1); z ~ normal(mu * y, 1);", "").replace("] y;", "] y, z;")

@@ -50,6 +50,15 @@ def test_group_effects_are_drawn_from_their_population(project, rng):
         assert done.table("prior").share.tolist() == approx([1 - np.exp(-2), 0.3413], abs=0.035)
 
 
+def test_terms_that_are_masked_cannot_cut_the_prior_short(project):
+    project.write("data.csv", {"y": [1, 2, 3], "z": [0.5, 1, 2]})
+    checks = [{"stat": "theta", "within": [50, "Inf"]}, {"stat": "u[1]", "within": [1, 3]}]
+    config = {"data": "data.csv", "model": project.program("graded"), "outcomes": {"y": {}, "z": {}}}
+    done = project.run(config | {"prior_checks": checks, "sampler": {"retries": 0}}, "--prior-only")
+    assert done.result["models"][0]["health"]["divergences"] == 0
+    assert done.table("prior").share.tolist() == approx([0.1587, 0.6827], abs=0.03)
+
+
 def test_prior_only_fits_nothing(project):
     config = conjugate(project, prior_checks=[{"stat": "max", "within": [-20, 20]}])
     done = project.run(config, "--prior-only", plots=True)

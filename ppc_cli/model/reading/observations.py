@@ -46,9 +46,13 @@ class Observations:
     above: Array  # a censored value is above this,
     up_to: Array  # and at most this; both are NaN for an exact one
     is_whole: bool
-    is_lagged: bool
+    moment: Array | None  # if it is lagged: a value depends only on those of earlier moments
     store_sizes: tuple[int, ...] = ()
     all_units: int = 0  # the length of `log_lik`
+
+    @property
+    def is_lagged(self) -> bool:
+        return self.moment is not None
 
     @property
     def is_censored(self) -> bool:
@@ -92,7 +96,7 @@ def observe(likelihood: Likelihood, stores: Sequence[Store], data: Mapping[str, 
         copies = np.arange(weights.sum()) - np.repeat(weights.cumsum() - weights, weights)
         rows = np.repeat(rows, weights)
         where = {"store": store[rows], "position": position[rows] + copies * step[rows], "unit": unit[rows]}
-        outcomes.append(_outcome(likelihood, traced, number, rows, where, traced.sources[number] in lagged))
+        outcomes.append(_outcome(likelihood, traced, number, rows, where, lagged.get(traced.sources[number])))
     sizes, units = zip(*extents)
     return Observed(
         tuple(replace(each, store_sizes=sizes, all_units=sum(units)) for each in outcomes), extents, traced.values
@@ -211,7 +215,7 @@ def _owners(likelihood: Likelihood, traced: Trace, is_observed: Array) -> Array:
 
 
 def _outcome(
-    likelihood: Likelihood, traced: Trace, number: int, rows: Array, where: Mapping[str, Any], is_lagged: bool
+    likelihood: Likelihood, traced: Trace, number: int, rows: Array, where: Mapping[str, Any], moments: Array | None
 ) -> Observations:
     source, entry = traced.source[rows], traced.entry[rows]
     values, row = np.full(len(rows), np.nan), np.full(len(rows), -1)
@@ -239,6 +243,6 @@ def _outcome(
         above=np.select([is_exact, side == "below"], [np.nan, -np.inf], limit),
         up_to=np.select([is_exact, side == "below", side == "above"], [np.nan, limit, np.inf], traced.end[rows]),
         is_whole=is_whole,
-        is_lagged=is_lagged,
+        moment=None if moments is None else moments.ravel(order="F")[np.where(source == number, entry, 0)],
         **where,
     )

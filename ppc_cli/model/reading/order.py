@@ -76,8 +76,8 @@ def outcomes_behind(likelihood: Likelihood, site: Site, exprs: list[Expr]) -> se
     return reached & likelihood.sources
 
 
-def prove_order(likelihood: Likelihood, data: Mapping[str, Any], traced: Trace) -> set[str]:
-    """Returns the sources that depend on their own past."""
+def prove_order(likelihood: Likelihood, data: Mapping[str, Any], traced: Trace) -> dict[str, Array]:
+    """Returns the sources that depend on their own past, each with the moment at which its entries come."""
     facts, depends = likelihood.facts, conditions_of(likelihood)
     graph: dict[str, set[str]] = {}
     for site, exprs in depends.items():
@@ -85,14 +85,14 @@ def prove_order(likelihood: Likelihood, data: Mapping[str, Any], traced: Trace) 
             graph.setdefault(source, set()).update(outcomes_behind(likelihood, site, exprs))
             _refuse_raw(likelihood, site, source, exprs)
     if _sorted(graph) is not None:
-        return set()
+        return {}
     # A series that depends only on its own past can come whole before the outcomes that depend on it.
     turns = _sorted({source: behind - {source} for source, behind in graph.items()}) or []
     refusals = []
     for times in _orders(traced, turns):
         try:
             _Clock(likelihood, data, depends, times).follow()
-            return {source for source, behind in graph.items() if behind}
+            return {source: times[source] for source, behind in graph.items() if behind}
         except Unreadable as refusal:
             refusals.append(refusal)
     raise refusals[0]

@@ -126,24 +126,40 @@ class MaskingWriter(Writer):
             return super().unit(site, store)
         slot, counting = self.slot(site, store)
         position, lp = slot.args[1], name(self._lp)
-        before: Body
+        shared: Body = ()
         if isinstance(site, Score):
-            before, value = (), product(site.weight, site.log_probability)
+            scoring: Body = (Assign(lp, product(site.weight, site.log_probability)),)
         else:
             assert isinstance(site, Region)
-            # The steps run in any case, since later statements may use what they assign.
-            before, value = (Assign(lp, literal(0)), *self.hand.adding(site.steps, self._lp)), product(site.weight, lp)
+            shared, steps = self._apart(site)
+            weighting = (Assign(lp, site.weight, "*="),) if site.weight != ONE else ()
+            scoring = (Assign(lp, literal(0)), *self.hand.adding(steps, self._lp), *weighting)
         if self._block == "model":
-            adding: Body = (If(index(name(self._mask), position), (Assign(name("target"), value, "+="),)),)
+            # A term that is left out must not even be worked out: were it infinite, the gradient would be NaN.
+            adding: Body = (If(index(name(self._mask), position), (*scoring, Assign(name("target"), lp, "+="))),)
         else:
             keeping = If(name(self._size_input), (Assign(index(name(self._by_unit), position), lp),))
-            adding = (Assign(lp, value), Assign(name(self._total), lp, "+="), keeping)
+            adding = (*scoring, Assign(name(self._total), lp, "+="), keeping)
         if site.weight != ONE:
             adding = (If(op("!=", site.weight, literal(0)), adding),)
         if self._block == "model" and isinstance(site, Score) and site.path.root in self.facts.parameters:
             # A censored value that is a parameter has been integrated out, and needs some density to stay finite.
             adding = (*adding, Assign(name("target"), op("-", call("abs", op("-", site.path, site.limit))), "+="))
-        return (*counting, *before, *adding)
+        return (*counting, *shared, *adding)
+
+    def _apart(self, region: Region) -> tuple[Body, Body]:
+        """The steps that other statements need too; and all the steps, to be run after those."""
+        others = (each for each in statements(self.likelihood.body) if each is not region)
+        read = {variable for each in others for expr in needs_of(each) or each.exprs for variable in expr.names}
+        shared = sliced(region.steps, lambda _: None, read)
+        declared = {each.name for each in shared if isinstance(each, Declare)}
+        again = (
+            (Assign(each.target, each.value) if each.value else None)
+            if isinstance(each, Declare) and each.name in declared
+            else each
+            for each in region.steps
+        )
+        return shared, tuple(filter(None, again))
 
 
 def _refuse_hidden(likelihood: Likelihood) -> None:
