@@ -50,12 +50,14 @@ bench-errors: .venv/installed-dev
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
+# Most of an install is compiling modules that a run never imports.
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet --no-compile --editable .
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
+	-$(BIN)/python -m compileall -qq -j 0 .venv/lib ppc_cli
 	touch $@ .venv/installed
 
 # From scratch each time, since an installed version that meets a lowered minimum would stay.

@@ -1,6 +1,7 @@
 """What the benchmarks share: the peers' environments, executables, and measuring a command."""
 
 import asyncio
+import compileall
 import os
 import shutil
 import statistics
@@ -66,6 +67,8 @@ class Cost:
 
 def measure(command: Sequence[Any], folder: Path, runs: int = 1) -> Cost:
     """The median time, and the peak proportional set size summed over the process and all that it starts."""
+    # As an install would, whatever PYTHONDONTWRITEBYTECODE says.
+    compileall.compile_dir(ROOT / "ppc_cli", quiet=2)
     environment = os.environ | {"CMDSTAN": str(toolchain().home)}
     times, peak = [], 0
     for _ in range(runs):
