@@ -116,7 +116,7 @@ def _describe_own(
         if each.name in own and not each.is_censored and not _plainly_follows(likelihood, each, own[each.name])
         if all(stores[store].like for store in set(each.store.tolist()))
     ]
-    added, refusal = _added(likelihood, stores, observed, "twins" if doubtful else "residuals", is_studied)
+    added, refusal = _added(likelihood, stores, observed, "twins", is_studied)
     laws = {key: _with_details(law, added) for key, law in laws.items()}
     laws |= {key: replace(laws[key], twins=added.replicates) for key in doubtful}
     return replace(

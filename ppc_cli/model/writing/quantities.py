@@ -57,8 +57,8 @@ class Additions:
 
 
 # "plain" adds the replicates and `log_lik`, and "detailed" residuals behind a switch too. With "twins", the program has
-# replicates of its own, so everything is behind the switch. "residuals" is the same, but prints no twins.
-Mode = Literal["plain", "detailed", "twins", "residuals"]
+# replicates of its own, so everything is behind the switch.
+Mode = Literal["plain", "detailed", "twins"]
 AddedLines = dict[str, list[str]]  # what is added at the start of each block
 
 
@@ -68,8 +68,7 @@ def without_additions(source: str) -> str:
 
 class Writer:
     def __init__(self, likelihood: Likelihood, stores: Sequence[Store], observed: Observed, mode: Mode) -> None:
-        is_switched = self.is_switched = mode in ("twins", "residuals")
-        self.prints_draws = mode != "residuals"
+        is_switched = self.is_switched = mode == "twins"
         self.likelihood, self.facts, self.stores, self.observed = likelihood, likelihood.facts, stores, observed
         tree = self.tree = self.facts.tree
         generated = {getattr(each, "name", "") for each in statements(tree.block("generated quantities"))}
@@ -106,8 +105,6 @@ class Writer:
     def lines(self) -> AddedLines:
         exported = [self._declaration(store) for store in self.stores]
         self.facts.types.add(exported)
-        if not self.prints_draws:
-            self.locals, exported = [*exported, *self.locals], []
         exported += self._details()
         size = total([self._units(store) for store in self.stores])
         log_lik = Declare(self.log_lik, "vector", sizes=(size,), value=call("rep_vector", literal(0), size))
