@@ -95,7 +95,8 @@ def _refuse_collinear(regression: Regression, predictor: Predictor, design: Desi
         X, y = _within(regression, unpooled, X), _within(regression, unpooled, y[:, None])[:, 0]
         if (is_flat := np.abs(X).max(axis=0) <= 1e-10 * np.ptp(regression.inputs[predictor.X], axis=0)).any():
             raise InputError(
-                f"{named(int(is_flat.argmax()))} is constant within each group, so the intercepts absorb it. Remove it."
+                f"{named(int(is_flat.argmax()))} is constant within every group, so the intercepts absorb it. "
+                "Remove it."
             )
     position = _first_collinear(X, predictor.has_intercept) if count <= len(y) else None
     if (count > len(y) or position is not None) and design and (cell := design.empty_cell(predictor.X)):
