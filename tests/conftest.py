@@ -6,8 +6,10 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -178,3 +180,26 @@ def wait_for():
         return found
 
     return wait
+
+
+@pytest.fixture
+def dask(project, wait_for):
+    """A scheduler on this machine. A worker uses the cache that the project has when it starts."""
+    # An empty folder, so that no worker can find the configs or the data.
+    elsewhere, address_file = project.path / "elsewhere", project.path / "scheduler.json"
+    elsewhere.mkdir()
+    with ExitStack() as stack:
+
+        def start(role, *args):
+            command = [sys.executable, "-m", f"distributed.cli.dask_{role}", "--host", "127.0.0.1", "--no-dashboard"]
+            options = {"env": dict(project.env), "cwd": elsewhere, "stderr": subprocess.DEVNULL}
+            process = stack.enter_context(subprocess.Popen([*command, *args], **options))
+            stack.callback(process.kill)
+            return process
+
+        start("scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", address_file)
+        wait_for(lambda: address_file.exists() and address_file.read_text().endswith("}"))
+        address = json.loads(address_file.read_text())["address"]
+        yield SimpleNamespace(
+            address=address, start_worker=lambda: start("worker", address, "--nthreads", "1", "--no-nanny")
+        )

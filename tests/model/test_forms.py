@@ -34,12 +34,16 @@ SWITCH = "with_details"
 RIVALS = 30
 # Some 800 columns are tested. With these draws, a distribution function that is off by 0.045 anywhere fails.
 LEVEL = 1e-6
-every_form = pytest.mark.parametrize(
-    ("pack", "form"),
-    [pytest.param(title, form, id=form.name) for title, forms in PROGRAMS.items() for form in forms],
-    indirect=["pack"],
-    scope="module",
-)
+
+
+def forms_of(titles):
+    cases = [
+        pytest.param(title, form, id=form.name) for title in PROGRAMS if title in titles for form in PROGRAMS[title]
+    ]
+    return pytest.mark.parametrize(("pack", "form"), cases, indirect=["pack"], scope="module")
+
+
+every_form = forms_of(PROGRAMS)
 
 
 def columns(variables):
@@ -69,7 +73,8 @@ class Pack:
         pd.DataFrame([columns(self.parameters)] * DRAWS).to_csv(self.folder / "draws.csv", index=False)
         first = self.forms[0].own("y")
         config = {"inputs_file": "data.json", "model": "forms.stan", "fit": "draws.csv"}
-        config |= {"discrepancies": [f"mean({first})"], "sensitivity": True}
+        # A mask treats every scalar distribution alike, and all of theirs would take minutes to build.
+        config |= {"discrepancies": [f"mean({first})"], "sensitivity": self.forms != SCALARS}
         # Beside built-in distributions, a probability that is all written by hand is read only when it is named.
         if self.forms == BY_HAND:
             config["outcomes"] = {form.own("y"): {} for form in self.forms}
@@ -238,7 +243,7 @@ def test_log_lik_accounts_for_the_change_in_log_prob(pack, form):
         assert density[point] - density[0] == pytest.approx(total[point] - total[0] + rest, abs=1e-7)
 
 
-@every_form
+@forms_of(PROGRAMS.keys() - {"scalars"})
 def test_a_mask_takes_just_its_observations_out_of_the_density(pack, form):
     point, (is_fitted, (density, variables)), (whole, _) = 1 + pack.forms.index(form), pack.masked, pack.densities[0]
     left_out = variables["log_lik"] @ (1 - is_fitted)

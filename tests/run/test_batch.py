@@ -1,7 +1,4 @@
 import io
-import json
-import subprocess
-import sys
 from contextlib import ExitStack
 from xml.etree import ElementTree
 
@@ -54,31 +51,16 @@ def test_fifty_configs_give_the_same_numbers_however_they_run(project, fifty):
     assert shards.sort_values("config", kind="stable").reset_index(drop=True)[list(expected)].equals(expected)
 
 
-def test_dask_gives_the_same_numbers_though_a_worker_is_killed(project, fifty, wait_for):
+def test_dask_gives_the_same_numbers_though_a_worker_is_killed(project, fifty, wait_for, dask):
     _, expected = run_batch(project)
-    address_file = project.path / "scheduler.json"
     with ExitStack() as stack:
-
-        def start(role, *args):
-            command = [sys.executable, "-m", f"distributed.cli.dask_{role}", "--host", "127.0.0.1", "--no-dashboard"]
-            # An empty folder, so that no worker can find the configs or the data.
-            elsewhere = project.path / "elsewhere"
-            elsewhere.mkdir(exist_ok=True)
-            options = {"env": dict(project.env), "cwd": elsewhere, "stderr": subprocess.DEVNULL}
-            process = stack.enter_context(subprocess.Popen([*command, *args], **options))
-            stack.callback(process.kill)
-            return process
-
-        start("scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", address_file)
-        wait_for(lambda: address_file.exists() and address_file.read_text().endswith("}"))
-        address = json.loads(address_file.read_text())["address"]
         caches, workers = [], []
         for name in ("one", "two"):
             caches.append(project.own_cache(name) / "fits")
-            workers.append(start("worker", address, "--nthreads", "1", "--no-nanny"))
+            workers.append(dask.start_worker())
         own = project.own_cache("driver")
         run = stack.enter_context(
-            project.start("run", "checks", "--no-plots", "--format", "csv", "--scheduler", address)
+            project.start("run", "checks", "--no-plots", "--format", "csv", "--scheduler", dask.address)
         )
         stack.callback(run.kill)
         wait_for(lambda: all(cache.exists() and len(list(cache.iterdir())) > 2 for cache in caches))

@@ -139,16 +139,18 @@ def test_a_weighted_row_is_held_out_whole(project, rng):
     assert (len(held.score.elpd), len(folds)) == (3, 29)
 
 
-def test_dask_gives_the_same_numbers(project, rng):
-    from distributed import LocalCluster
-
+def test_dask_gives_the_same_numbers(project, rng, dask):
     studies = {"holdout": {"folds": 3}, "sensitivity": True, "prior_checks": [{"stat": "max", "within": [-9, 9]}]}
-    config = conjugate(project, "library", rng.normal(size=12), **studies)
-    with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
-        done = project.run(config, "--scheduler", cluster.scheduler_address)
-    remote = [done.table(name) for name in ("holdout", "prior", "sensitivity")]
-    done = project.run(config, "--no-cache")
-    assert all(done.table(name).equals(each) for name, each in zip(("holdout", "prior", "sensitivity"), remote))
+    config, names = conjugate(project, "library", rng.normal(size=12), **studies), ("holdout", "prior", "sensitivity")
+    done = project.run(config)
+    expected = [done.table(name) for name in names]
+    project.own_cache("worker")
+    dask.start_worker()
+    own = project.own_cache("driver")
+    done = project.run(config, "--scheduler", dask.address)
+    for name, table in zip(names, expected):
+        pd.testing.assert_frame_equal(done.table(name), table, check_exact=True)
+    assert not list((own / "fits").iterdir())
 
 
 LAGGED = {"model": "linear", "formula": "y ~ lag(y)", "data": {"path": "data.csv", "missing": "drop"}}
