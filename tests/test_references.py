@@ -60,7 +60,9 @@ def test_whitethroat(project, reference):
     done = example(project, "whitethroat", "--data", reference / "wildflowerfields.csv")
     age, zeros, q90 = map(done.check, ("age_of_best_fields", "zeros", "q90"))
     assert (age.observed, zeros.observed, q90.observed) == approx((4.4, 0.4705882, 2))
-    assert (age.p_ge, age.rep_median) == approx((0.78, 4.714), abs=0.03)
+    # The statistic has few values, so its median jumps between them. The published one must halve the replicates.
+    replicated = done.table("statistics").query("discrepancy == 'age_of_best_fields'").replicated
+    assert (age.p_ge, (replicated <= 4.7143).mean()) == approx((0.78, 0.5), abs=0.03)
     assert (zeros.p_ge, zeros.p_le, q90.p_ge, q90.p_le) == approx((0.90, 0.13, 1, 0.42), abs=0.035)
     assert q90.verdict == "ok"
 

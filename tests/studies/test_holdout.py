@@ -142,6 +142,7 @@ def test_a_weighted_row_is_held_out_whole(project, rng):
 def test_dask_gives_the_same_numbers(project, rng, dask):
     studies = {"holdout": {"folds": 3}, "sensitivity": True, "prior_checks": [{"stat": "max", "within": [-9, 9]}]}
     config, names = conjugate(project, "library", rng.normal(size=12), **studies), ("holdout", "prior", "sensitivity")
+    project.own_cache("local")
     done = project.run(config)
     expected = [done.table(name) for name in names]
     project.own_cache("worker")
