@@ -53,7 +53,8 @@ class Cut:
         value = term.value
         if self.of_table is not None and value is not None and np.array_equal(value.rows, table.rows):  # type: ignore[arg-type]
             return taken(term, self.of_table, len(value.shape))
-        if variable is None or variable not in self.ranks:
+        # A single number stands for every row.
+        if variable is None or variable not in self.ranks or (value is not None and not value.shape):
             return term
         return taken(term, self.of_variables, self.ranks[variable] if value is None else len(value.shape))
 

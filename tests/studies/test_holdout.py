@@ -139,6 +139,25 @@ def test_a_weighted_row_is_held_out_whole(project, rng):
     assert (len(held.score.elpd), len(folds)) == (3, 29)
 
 
+CONSTANTS = {
+    "a default": {"model": "poisson", "inputs": {"X": "cbind(x)"}},
+    "one number for all rows": {"model": "poisson", "inputs": {"X": "cbind(x)", "log_exposure": "log(2)"}},
+    "known trials": {"model": "binomial", "inputs": {"X": "cbind(x)", "trials": 20}},
+    "a column of ones": {"model": "own.stan", "inputs": {"X": "cbind(1, x)"}},
+}
+
+
+@pytest.mark.parametrize("model", CONSTANTS.values(), ids=CONSTANTS)
+def test_a_test_set_is_cut_from_inputs_that_hold_a_constant(project, rng, model):
+    project.write("data.csv", {"y": rng.poisson(3, 80), "x": rng.normal(size=80), "t": range(80)})
+    declared = "data { int N; matrix[N, 2] X; array[N] int y; } parameters { vector[2] b; }"
+    project.write("own.stan", declared + "model { y ~ poisson_log(X * b); }")
+    job = project.plan({"data": "data.csv", "holdout": {"where": "t >= 40"}, **model})
+    suite = job.models[0].studies.holdout.suite
+    assert len(suite.outcomes["y"].values) == 40
+    assert {"level", "dispersion", "overfitting"} <= {each.name for each in suite.checks}
+
+
 def test_dask_gives_the_same_numbers(project, rng, dask):
     studies = {"holdout": {"folds": 3}, "sensitivity": True, "prior_checks": [{"stat": "max", "within": [-9, 9]}]}
     config, names = conjugate(project, "library", rng.normal(size=12), **studies), ("holdout", "prior", "sensitivity")
