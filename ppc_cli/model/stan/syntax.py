@@ -53,7 +53,6 @@ class Expr(NamedTuple):
 
 
 ABSENT = Expr("absent")
-ALL = Expr("slice", "", (ABSENT, ABSENT))
 
 
 def name(text: str) -> Expr:
